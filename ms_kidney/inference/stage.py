@@ -8,6 +8,7 @@ import numpy as np
 from ms_kidney.boxes import enclosing, overlap, overlap_with
 from ms_kidney.inference.canvas import Canvas
 from ms_kidney.inference.engines import Engine
+from ms_kidney.inference.flips import known_flips
 from ms_kidney.patches.framing import Centre, patch_box
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.patches.resampling import resample, thinned
@@ -23,10 +24,13 @@ def predict_stage(
 ) -> dict[str, Volume]:
     """Each region's probability, on a box of `lattice` around all that was found; nothing, if nothing was."""
     canvas = Canvas(lattice, stage)
+    flips = known_flips(stage) if stage.framing.alternate_flips else [()]
     for _ in range(_MOST_ROUNDS):
         centres.sort()
-        for centre, probabilities in zip(centres, engine(cut_patches(image, lattice, stage, centres)), strict=True):
-            canvas.add(centre, probabilities)
+        views = [flips[int(centre[0]) % len(flips)] for centre in centres]
+        results = engine(map(np.flip, cut_patches(image, lattice, stage, centres), views))
+        for centre, probabilities, axes in zip(centres, results, views, strict=True):
+            canvas.add(centre, np.flip(probabilities, axes))
         centres = canvas.continuations()
         if not centres:
             break

@@ -23,7 +23,7 @@ stages:
     network: {type: plain, widths: [24, 48, 96, 128, 160], stride: 2}
     regions: [kidney, tumor]
     grid: {spacing_mm: [3, 1.25, 1.25], window_hu: [-200, 400]}
-    framing: {type: centroid, patch: [5, 128, 128]}
+    framing: {type: centroid, patch: [5, 128, 128], alternate_flips: true}
     sampling: {anywhere: 0.15, tumor_free_weight: 0.7}
     augmentation: {<<: *augmentation, rotation_degrees: 180, shift_mm: 8, contrast: 0.25, paste_tumor: 0.35}
     training: {<<: *training, steps: 50000, sample_dice: 0.5}

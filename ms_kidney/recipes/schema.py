@@ -90,6 +90,7 @@ class Framing(Section, frozen=True):
     patch: Shape
     overlap: Annotated[float, Meta(ge=0, lt=1)] = 0
     reach_mm: Positive | None = None
+    alternate_flips: bool = False
 
 
 class Sampling(Section, frozen=True):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy import ndimage
 
 from ms_kidney.inference.cascade import predict
-from ms_kidney.recipes.schema import Cleanup, Pieces, Recipe
+from ms_kidney.recipes.schema import Augmentation, Cleanup, Pieces, Recipe
 from ms_kidney.scans.scan import Scan
 from tests.stages import make_stage
 
@@ -80,6 +81,26 @@ def test_a_patch_adds_no_kidney_that_the_locator_did_not_find():
     scan.voxels[:, :, :82] *= 2
     mask = segmented(scan, locator=reader(make_stage(framing="raster", regions=("mass",))))
     assert (mask[20, 65, [60, 95]] > 0).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("augmentation", "views"),
+    [(Augmentation(), 1), (Augmentation(20, flip=True), 2), (Augmentation(180), 2), (Augmentation(180, flip=True), 4)],
+)
+def test_slices_take_turns_at_the_flips_that_training_showed_and_come_back_upright(augmentation, views):
+    scan, _ = painted((1, (60, 65, 100), 18), (2, (60, 59, 92), 6))
+    scan.voxels[:] = scan.voxels[20]
+    stage = STAGES["segmenter"]
+    stage = replace(stage, augmentation=augmentation, framing=replace(stage.framing, alternate_flips=True))
+    corners = set()
+
+    def watching(patches):
+        for maps in reader(stage)(patches):
+            corners.add(tuple(np.argwhere(maps[1, 0] > 0.5).mean(axis=0) > (16, 24)))
+            yield maps
+
+    assert np.array_equal(segmented(scan, STAGES | {"segmenter": stage}, segmenter=watching), segmented(scan))
+    assert len(corners) == views
 
 
 def test_no_kidney_gives_an_empty_mask_and_no_confidence():
