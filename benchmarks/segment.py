@@ -7,14 +7,13 @@ SCAN is a whole abdomen of about 100 slices, 3 mm apart. The floor reads it and 
 
 import argparse
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from metering import PROGRAM, measured
 
 from ms_kidney.cli.flags import add_model
 from ms_kidney.scans.reading import read_scan
@@ -29,21 +28,6 @@ for path in sys.argv[2:]:
     mask.CopyInformation(image)
     sitk.WriteImage(mask, sys.argv[1])
 """
-# A process that is started straight from this large one would report this one's peak memory as its own.
-METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
-"""
-PROGRAM = Path(sys.executable).with_name("ms-kidney")
-
-
-def measured(*words: object, repeats: int = 3) -> tuple[float, float]:
-    """The median of seconds, and of peak megabytes."""
-    runs = [subprocess.check_output([sys.executable, "-c", METER, *map(str, words)]).split() for _ in range(repeats)]
-    seconds, megabytes = (statistics.median(map(float, column)) for column in zip(*runs, strict=True))
-    return seconds, megabytes
 
 
 def thin_copy(source: Path, target: Path, slices: int, pixel: int) -> Path:
@@ -96,9 +80,15 @@ def main() -> None:
 
             return [with_large_tumor(scan, Segmenter(arguments.model).segment(scan).mask, folder / "large.nii.gz")]
 
+        def with_mindir() -> list[Path]:
+            exporting = ["export", "--model", arguments.model, "--file_format", "MINDIR", "-o", folder / "mindir"]
+            measured(PROGRAM, *exporting, repeats=1)
+            return [scan]
+
         rows = {
             "the scan": (lambda: [scan], []),
             "with --report": (lambda: [scan], ["--report"]),
+            "from MINDIR": (with_mindir, ["--model", folder / "mindir"]),
             "600 slices, int16": (lambda: [thin_copy(scan, folder / "a.nii.gz", 600, sitk.sitkInt16)], []),
             "600 slices, float32": (lambda: [thin_copy(scan, folder / "b.nii.gz", 600, sitk.sitkFloat32)], []),
             "2,000 slices": (lambda: [thin_copy(scan, folder / "c.nii.gz", 2000, sitk.sitkInt16)], []),

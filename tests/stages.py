@@ -13,6 +13,7 @@ TINY = Path(__file__).with_name("tiny.yaml")
 LEAN = {"lean": True, "stride": 2, "converter_width": 2, "aggregation_width": 8, "edge_width": 4}
 ARCHITECTURES = {
     "plain": (Plain(widths=(8, 12, 16), stride=2), (5, 32, 48)),
+    "three-slices": (Hybrid(widths=(8, 12), decoder_widths=(8,), labelled_slices=3, **LEAN), (5, 32, 48)),
     "lean-hybrid": (Hybrid(widths=(8, 12, 16), decoder_widths=(8, 8), **LEAN), (5, 32, 48)),
     "published-hybrid": (
         Hybrid(widths=(4, 8, 8), decoder_widths=(12, 12), converter_width=2, aggregation_width=8, edge_width=4),

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 
 import msgspec
@@ -13,12 +13,12 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ms_kidney.boxes import bounding_box, grown, overlap, shifted
+from ms_kidney.boxes import Box, bounding_box, grown, overlap, shifted
 from ms_kidney.cores import core_count
 from ms_kidney.datasets.cases import Case
 from ms_kidney.files import replacing, write_text
 from ms_kidney.labels import REGIONS
-from ms_kidney.patches.framing import Centre, frame_body, frame_kidneys, patch_box
+from ms_kidney.patches.framing import Centre, frame_body, frame_kidneys, patch_box, working_lattice
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.patches.resampling import resample, resample_within, thinned
 from ms_kidney.patches.window import FULL, as_bytes
@@ -101,11 +101,8 @@ def _build(case: Case, recipe: Recipe, folders: Mapping[str, Path]) -> None:
     labelled = bounding_box(label.values) or (slice(0, 1),) * 3
     for name, folder in folders.items():
         stage = recipe.stages[name]
-        lattice = image.lattice.working(stage.grid)
-        margins = [
-            int(3 * wanted / mm) + 1 for wanted, mm in zip(lattice.spacing_mm, label.lattice.spacing_mm, strict=True)
-        ]
-        near = label[grown(labelled, margins, label.values.shape)]
+        lattice = working_lattice(image.lattice, stage, label[labelled] if recipe.is_guided(name) else None)
+        near = _around(label, labelled, lattice)
         shares = {region: _shares(near, region, lattice) for region in {stage.organ, "tumor", *stage.regions}}
         organ = shares[stage.organ]
         corner = tuple(part.start for part in lattice.box_within(organ.lattice))
@@ -132,8 +129,20 @@ def _build(case: Case, recipe: Recipe, folders: Mapping[str, Path]) -> None:
 
 
 def _shares(label: Volume, region: str, lattice: Lattice) -> Volume:
-    inside = np.logical_or.reduce([label.values == value for value in REGIONS[region]])
-    return resample_within(Volume(inside, label.lattice), lattice)
+    """On the part of `lattice` that `label` covers. Only the box around the region is resampled."""
+    inside = Volume(reduce(np.logical_or, [label.values == value for value in REGIONS[region]]), label.lattice)
+    frame = lattice[lattice.box_within(label.lattice)]
+    shares = np.zeros(frame.shape, np.float32)
+    if box := bounding_box(inside.values):
+        part = resample_within(_around(inside, box, lattice), frame)
+        shares[frame.box_within(part.lattice)] = part.values
+    return Volume(shares, frame)
+
+
+def _around(volume: Volume, box: Box, lattice: Lattice) -> Volume:
+    """`box`, with room for all that it adds to points of `lattice`."""
+    spacings = zip(lattice.spacing_mm, volume.lattice.spacing_mm, strict=True)
+    return volume[grown(box, [int(3 * wanted / mm) + 1 for wanted, mm in spacings], volume.values.shape)]
 
 
 def _touches(mask: np.ndarray, corner: Sequence[int], centre: Centre, stage: Stage) -> bool:
@@ -142,7 +151,8 @@ def _touches(mask: np.ndarray, corner: Sequence[int], centre: Centre, stage: Sta
 
 
 def _centre_in_slice(mask: np.ndarray, z: int, corner: Sequence[int]) -> Centre:
-    return tuple((np.array([z, *np.argwhere(mask[z]).mean(axis=0)]) + corner).tolist())
+    rows, columns = np.divmod(np.flatnonzero(mask[z]), mask.shape[2])
+    return tuple((np.array([z, rows.mean(), columns.mean()]) + corner).tolist())
 
 
 def _save(path: Path, values: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from ms_kidney.inference.cleanup import clean
 from ms_kidney.inference.engines import Engine
 from ms_kidney.inference.stage import predict_stage
 from ms_kidney.labels import CYST, KIDNEY, TUMOR
-from ms_kidney.patches.framing import frame_body, frame_kidneys
+from ms_kidney.patches.framing import frame_body, frame_kidneys, working_lattice
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.patches.resampling import resample_within
 from ms_kidney.recipes.schema import Recipe
@@ -25,10 +25,11 @@ def predict(scan: Scan, recipe: Recipe, engines: Mapping[str, Engine]) -> tuple[
     image = Volume.of(scan)
     found: dict[str, Volume] = {}
     for name, stage in recipe.stages.items():
-        lattice = image.lattice.working(stage.grid)
+        guide = found.get("kidney") if recipe.is_guided(name) else None
+        lattice = working_lattice(image.lattice, stage, guide)
         if not recipe.is_guided(name):
             centres = frame_body(image, lattice, stage)
-        elif kidneys := _inside(found.get("kidney"), lattice):
+        elif kidneys := _inside(guide, lattice):
             centres = frame_kidneys(kidneys, lattice, stage)
         else:
             centres = []

@@ -16,7 +16,7 @@ _MIDDLE = SLICES // 2
 class HybridUNet(nn.Cell):
     def __init__(self, settings: Hybrid, patch: Shape, regions: int) -> None:
         super().__init__()
-        widths, stride, lean = settings.widths, settings.stride, settings.lean
+        widths, stride, slices, lean = settings.widths, settings.stride, settings.labelled_slices, settings.lean
         slice_widths = settings.slice_widths or widths
         slice_depths = (1,) * len(widths) if lean else settings.convolutions
         decoder_widths = settings.decoder_widths or (80,) * (len(widths) - 1)
@@ -29,8 +29,8 @@ class HybridUNet(nn.Cell):
         self.edge_guidance = EdgeGuidance(widths, sides, settings.edge_width)
         self.decoder = FullScaleDecoder(widths, decoder_widths, sides, lean)
         self.aggregation = WeightedAggregation(decoder_widths, sides, settings.aggregation_width)
-        self.head = Head(settings.aggregation_width + 2 * settings.edge_width, regions, stride)
-        self.edge_head = Head(2 * settings.edge_width, 1, stride)
+        self.head = Head(settings.aggregation_width + 2 * settings.edge_width, regions, slices, stride)
+        self.edge_head = Head(2 * settings.edge_width, 1, slices, stride)
 
     def construct(self, stack: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of the regions, and of their edges."""

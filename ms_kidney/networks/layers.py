@@ -66,20 +66,22 @@ def encoder(inputs: int, widths: Sequence[int], depths: Sequence[int], stride: i
 
 
 class Head(nn.Cell):
-    """Logits of shape (batch, maps, 1, height, width). With a stride, each feature labels stride x stride pixels."""
+    """Logits of shape (batch, maps, slices, height, width). Each feature labels slices x stride x stride voxels."""
 
-    def __init__(self, inputs: int, maps: int, stride: int) -> None:
+    def __init__(self, inputs: int, maps: int, slices: int, stride: int) -> None:
         super().__init__()
-        self.convolution = convolution(inputs, maps * stride**2, 1, bias=BACKGROUND_LOGIT)
+        self.convolution = convolution(inputs, maps * slices * stride**2, 1, bias=BACKGROUND_LOGIT)
         self.maps = maps
+        self.slices = slices
         self.stride = stride
 
     def construct(self, x: Tensor) -> Tensor:
         batch, _, height, width = x.shape
         logits = self.convolution(x)
         if self.stride > 1:
-            logits = logits.reshape(batch * self.maps, self.stride, self.stride, height, width).transpose(0, 3, 1, 4, 2)
-        return logits.reshape(batch, self.maps, 1, height * self.stride, width * self.stride)
+            planes = batch * self.maps * self.slices
+            logits = logits.reshape(planes, self.stride, self.stride, height, width).transpose(0, 3, 1, 4, 2)
+        return logits.reshape(batch, self.maps, self.slices, height * self.stride, width * self.stride)
 
 
 def level_sides(patch: Sequence[int], stride: int, levels: int) -> list[Sides]:

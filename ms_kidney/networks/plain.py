@@ -18,7 +18,7 @@ class PlainUNet(nn.Cell):
         self.narrowing = nn.CellList([convolution(coarse, fine, 1) for fine, coarse in pairwise(widths)])
         self.upsampling = nn.CellList([Rescale(coarse, fine) for fine, coarse in pairwise(sides)])
         self.decoder = nn.CellList([ConvBlock(width, width) for width in widths[:-1]])
-        self.head = Head(widths[0], regions, settings.stride)
+        self.head = Head(widths[0], regions, settings.labelled_slices, settings.stride)
 
     def construct(self, x: Tensor) -> tuple[Tensor]:
         skips = []

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import cc3d
 import numpy as np
+from msgspec.structs import replace
 
 from ms_kidney.boxes import Box, bounding_box, overlap
 from ms_kidney.patches.lattice import Lattice, Volume
@@ -15,6 +16,8 @@ Centre = tuple[float, ...]
 
 _TISSUE_HU = -300
 _BODY_SAMPLING_MM = 8
+_KIDNEY_SAMPLING_MM = 3
+_ROOM = 1.3  # A centroid lies off the middle, and an earlier stage may have missed a large tumour's rim.
 _MARGIN = 3  # Voxels that a centred patch must have to spare around what it covers.
 
 
@@ -24,9 +27,21 @@ def patch_box(centre: Sequence[float], shape: Sequence[int]) -> Box:
     return tuple(slice(corner, corner + size) for corner, size in zip(corners, shape, strict=True))
 
 
+def working_lattice(scan: Lattice, stage: Stage, kidneys: Volume | None) -> Lattice:
+    """The stage's grid over a scan; coarser in plane, if the framing allows, where one of `kidneys` needs the room."""
+    if kidneys is None or stage.framing.zoom_out == 1:
+        return scan.working(stage.grid)
+    coarse = _sampled(kidneys, _KIDNEY_SAMPLING_MM)
+    boxes = _plane_boxes(cc3d.connected_components(coarse.values > 0.5))[1:]
+    widths_mm = (boxes[..., 1] - boxes[..., 0] + 1) * coarse.lattice.spacing_mm[1:]
+    along, *across = stage.grid.spacing_mm
+    zoom = min((_ROOM * widths_mm / across / stage.output_shape[1:]).max(initial=1), stage.framing.zoom_out)
+    return scan.working(replace(stage.grid, spacing_mm=(along, *(float(mm * zoom) for mm in across))))
+
+
 def frame_body(image: Volume, lattice: Lattice, stage: Stage) -> list[Centre]:
     """Tiles over the patient, or over what lies within the framing's reach of the patient's axis."""
-    coarse = image[tuple(slice(None, None, max(1, int(_BODY_SAMPLING_MM / mm))) for mm in image.lattice.spacing_mm)]
+    coarse = _sampled(image, _BODY_SAMPLING_MM)
     tissue = coarse.values > _TISSUE_HU
     box = bounding_box(tissue)
     if box is None:
@@ -58,6 +73,16 @@ def frame_kidneys(kidneys: Volume, lattice: Lattice, stage: Stage) -> list[Centr
     return [tuple(float(at + by) for at, by in zip(centre, corner, strict=True)) for centre in centres]
 
 
+def _sampled(volume: Volume, step_mm: float) -> Volume:
+    return volume[tuple(slice(None, None, max(1, int(step_mm / mm))) for mm in volume.lattice.spacing_mm)]
+
+
+def _plane_boxes(pieces: np.ndarray) -> np.ndarray:
+    """The first and last index of each numbered piece, along y and along x."""
+    boxes = cc3d.statistics(pieces, no_slice_conversion=True)["bounding_boxes"]
+    return boxes.reshape(-1, 3, 2)[:, 1:].astype(int)
+
+
 def _raster(box: Box, stage: Stage) -> list[Centre]:
     steps = [max(1, size * (1 - stage.framing.overlap)) for size in stage.output_shape]
     return list(itertools.product(*map(_tiles, box, stage.output_shape, steps)))
@@ -86,7 +111,7 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
             piece = pieces == number
             if not (piece & uncovered).any():
                 continue
-            rows, columns = np.nonzero(piece)
+            rows, columns = np.divmod(np.flatnonzero(piece), piece.shape[1])
             if whole_kidneys:
                 kidney_of, box_centres = whole_kidneys
                 middle = box_centres[kidney_of[slices][:, rows[0], columns[0]].max()]
@@ -99,8 +124,7 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
 def _box_centres(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's kidney, and the centre in plane of each whole kidney's bounding box."""
     kidney_of = cc3d.connected_components(mask)
-    boxes = cc3d.statistics(kidney_of, no_slice_conversion=True)["bounding_boxes"]
-    return kidney_of, boxes.reshape(-1, 3, 2)[:, 1:].mean(axis=2)
+    return kidney_of, _plane_boxes(kidney_of).mean(axis=2)
 
 
 def _covering(piece: np.ndarray, middle: np.ndarray, sides: list[int], uncovered: np.ndarray) -> Iterator[Centre]:

@@ -80,12 +80,16 @@ def at_random(centre: Sequence[float], stage: Stage, slice_count: int, rng: np.r
 def _slices(z: float, stage: Stage, rng: np.random.Generator) -> list[int]:
     depth = stage.framing.patch[0]
     offsets = list(range(-(depth // 2), depth - depth // 2))
-    context = (depth - stage.output_shape[0]) // 2
-    if context and rng.random() < stage.augmentation.cut_stack:
+    if rng.random() < stage.augmentation.cut_stack:
         # As if the scan ended here. Otherwise, where scans are cropped to the tumour, their end gives it away.
-        offsets = _clipped(offsets, offsets[rng.integers(context + 1)], offsets[-1 - rng.integers(context + 1)])
+        below, above = rng.integers((depth + 1) // 2, size=2).tolist()
+        offsets = _clipped(offsets, offsets[below], offsets[-1 - above])
     step = 2 if rng.random() < stage.augmentation.skip_slices else 1
     middle = patch_box([z], [depth])[0].start + depth // 2
+    if stage.augmentation.shift_mm:
+        # Patches that label several slices lie several apart, and each slice should take every place in them.
+        reach = stage.output_shape[0] // 2
+        middle += int(rng.integers(-reach, reach + 1))
     return [middle + step * offset for offset in offsets]
 
 

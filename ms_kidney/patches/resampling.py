@@ -14,7 +14,7 @@ _BAND = 16  # Target points for each matrix product: wide enough for BLAS, narro
 class _Band(NamedTuple):
     target: slice
     source: slice
-    weights: np.ndarray
+    weights: np.ndarray | None  # None where the points are the source's own.
 
 
 def resample(volume: Volume, target: Lattice) -> np.ndarray:
@@ -26,7 +26,7 @@ def resample(volume: Volume, target: Lattice) -> np.ndarray:
     result = np.empty([target.shape[axis] for axis in order], np.float32)
     for band in outer:
         block = values[band.source].astype(np.float32, order="C")
-        if len(band.weights) <= len(block):
+        if len(result[band.target]) <= len(block):
             result[band.target] = _along_inner(_along_middle(_along_outer(block, band), middle), inner)
         else:
             result[band.target] = _along_outer(_along_middle(_along_inner(block, inner), middle), band)
@@ -53,12 +53,18 @@ def _bands(source: Lattice, target: Lattice, axis: int) -> Iterator[_Band]:
     size = source.shape[axis]
     centres = source.index_of(axis, target.position_of(axis, np.arange(target.shape[axis]))).clip(0, size - 1)
     radius = max(1.0, target.spacing_mm[axis] / source.spacing_mm[axis])
+    offset = round(centres[0])
+    coincide = np.abs(centres - offset - np.arange(len(centres))).max() + radius - 1 < 1e-6
     for start in range(0, len(centres), _BAND):
         part = centres[start : start + _BAND]
+        points = slice(start, start + len(part))
+        if coincide:
+            yield _Band(points, slice(points.start + offset, points.stop + offset), None)
+            continue
         first, stop = max(0, int(np.floor(part[0] - radius)) + 1), min(size, int(np.ceil(part[-1] + radius)))
         weights = np.maximum(0, 1 - np.abs(np.arange(first, stop) - part[:, None]) / radius)
         weights /= weights.sum(axis=1, keepdims=True)
-        yield _Band(slice(start, start + len(part)), slice(first, stop), weights.astype(np.float32))
+        yield _Band(points, slice(first, stop), weights.astype(np.float32))
 
 
 def _span(bands: list[_Band]) -> slice:
@@ -70,10 +76,14 @@ def _in_span(band: _Band, bands: list[_Band]) -> slice:
 
 
 def _along_outer(block: np.ndarray, band: _Band) -> np.ndarray:
+    if band.weights is None:
+        return block
     return (band.weights @ block.reshape(len(block), -1)).reshape(-1, *block.shape[1:])
 
 
 def _along_middle(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
+    if bands[0].weights is None:
+        return block
     result = np.empty((block.shape[0], bands[-1].target.stop, block.shape[2]), np.float32)
     for band in bands:
         np.matmul(band.weights, block[:, _in_span(band, bands)], out=result[:, band.target])
@@ -81,6 +91,8 @@ def _along_middle(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
 
 
 def _along_inner(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
+    if bands[0].weights is None:
+        return block
     rows = block.reshape(-1, block.shape[2])
     result = np.empty((len(rows), bands[-1].target.stop), np.float32)
     for band in bands:

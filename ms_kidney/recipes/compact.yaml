@@ -1,7 +1,7 @@
 # Plain 2.5D U-Nets: one finds the kidneys in coarse whole slices, and one labels a patch centred on each.
 stages:
   locator:
-    network: {type: plain, widths: [16, 32, 64, 96], stride: 2}
+    network: {type: plain, widths: [16, 32, 64, 96], stride: 2, labelled_slices: 3}
     regions: [kidney]
     grid: {spacing_mm: [3, 3, 3], window_hu: [-200, 400]}
     framing: {type: raster, patch: [5, 96, 112], reach_mm: 140}
@@ -23,9 +23,11 @@ stages:
     network: {type: plain, widths: [24, 48, 96, 128, 160], stride: 2}
     regions: [kidney, tumor]
     grid: {spacing_mm: [3, 1.25, 1.25], window_hu: [-200, 400]}
-    framing: {type: centroid, patch: [5, 128, 128], alternate_flips: true}
+    framing: {type: centroid, patch: [5, 128, 128], zoom_out: 1.4, alternate_flips: true}
     sampling: {anywhere: 0.15, tumor_free_weight: 0.7}
-    augmentation: {<<: *augmentation, rotation_degrees: 180, shift_mm: 8, contrast: 0.25, paste_tumor: 0.35}
+    # A cyst and a tumour may differ by only 20 HU, so brightness varies little.
+    augmentation:
+      {<<: *augmentation, rotation_degrees: 180, shift_mm: 8, contrast: 0.25, brightness_hu: 5, paste_tumor: 0.35}
     training: {<<: *training, steps: 50000, sample_dice: 0.5}
 cleanup:
   kidneys: {min_ml: 1, min_confidence: 0.88, trusted_ml: 20}

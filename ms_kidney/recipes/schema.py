@@ -20,11 +20,12 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SliceNetwork(Section, frozen=True, tag_field="type"):
-    """A network that reads a stack of slices and labels the middle one."""
+    """A network that reads a stack of slices and labels the middle ones."""
 
     widths: Widths = (16, 32, 64, 128, 256)
     depths: tuple[Count, ...] | None = None
     stride: Literal[1, 2] = 1
+    labelled_slices: Count = 1
 
     def __post_init__(self) -> None:
         for key in self.__struct_fields__:
@@ -41,7 +42,9 @@ class SliceNetwork(Section, frozen=True, tag_field="type"):
         multiple = self.stride * 2 ** (len(self.widths) - 1)
         if patch[0] % 2 == 0 or patch[1] % multiple or patch[2] % multiple:
             raise ValueError(f"patch {list(patch)} needs an odd depth, and sides that are multiples of {multiple}")
-        return 1, patch[1], patch[2]
+        if self.labelled_slices % 2 == 0 or self.labelled_slices > patch[0]:
+            raise ValueError(f"labelled_slices must be odd, and at most the patch's depth of {patch[0]}")
+        return self.labelled_slices, patch[1], patch[2]
 
 
 class Plain(SliceNetwork, frozen=True, tag="plain"):
@@ -90,6 +93,7 @@ class Framing(Section, frozen=True):
     patch: Shape
     overlap: Annotated[float, Meta(ge=0, lt=1)] = 0
     reach_mm: Positive | None = None
+    zoom_out: Annotated[float, Meta(ge=1, le=4)] = 1
     alternate_flips: bool = False
 
 

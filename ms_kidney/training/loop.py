@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 _MOST_SKIPPED_IN_A_ROW = 40  # Loss scaling alone explains about 20.
 _STEPS_A_POINT = 20  # Of the loss curve. Only there does the host wait for an accelerator.
 _STEP_KEY = "steps_done"
+_HEADS = ("head.", "edge_head.")
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,11 @@ class StageTrainer:
         self.network = build_network(self.stage, setting.half)
         if start is not None:
             fresh = arrays_of(self.network)
-            # The head is new where the regions are, as when cysts get a class of their own.
+            # A head is new where its outputs are, as when cysts get a class of their own.
             heads = {
                 key: fresh[key]
                 for key in fresh.keys() & start.keys()
-                if key.startswith("head.") and fresh[key].shape != start[key].shape
+                if key.startswith(_HEADS) and fresh[key].shape != start[key].shape
             }
             load_arrays(self.network, start | heads, f"The starting model's {name}")
         self.step = TrainingStep(self.network, self.stage.training, setting.half, setting.cluster.size)

@@ -19,8 +19,9 @@ Sample = tuple[np.ndarray, np.ndarray]  # A patch and its targets, as bytes from
 _LARGE_TUMOR_ML = 60  # A smaller one can be pasted. A larger one shows by its shape, even without contrast.
 _DONOR_SIDE_MM = 80
 _LEAST_ENHANCED_HU = 70  # Below this a kidney has had no contrast, and a small tumour would not show in it.
-_SOFT_TISSUE_HU = (20, 300)
-_TRIES_FOR_TISSUE = 20
+_SOFT_TISSUE_HU = 45
+_TRIES_FOR_TISSUE = 40
+_CROSS_MM = np.array([[0, 0, 0], [0, -10, 0], [0, 10, 0], [0, 0, -10], [0, 0, 10]])
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -62,11 +63,17 @@ class Sampler:
             return self.patches[_drawn(self.by_weight, rng)]
         if not self.guided:
             return self.patches[rng.integers(len(self.patches))]
-        # An earlier stage's mistakes will lie on other organs, so that is where to practise saying no.
         case = self.cases[_drawn(self.by_slices, rng)]
-        points = rng.integers(case.image.shape, size=(_TRIES_FOR_TISSUE, 3))
-        hu = hu_of_bytes(self.stage.grid)[case.image[tuple(points.T)]]
-        return case, tuple(points[np.argmax((hu > _SOFT_TISSUE_HU[0]) & (hu < _SOFT_TISSUE_HU[1]))].tolist())
+        return case, self._lookalike(case, rng)
+
+    def _lookalike(self, case: CachedCase, rng: np.random.Generator) -> Centre:
+        """Solid tissue that is about as bright as the kidney, where an earlier stage's mistakes will lie."""
+        shape = np.array(case.image.shape)
+        points = rng.integers(shape, size=(_TRIES_FOR_TISSUE, 3))
+        around = (points[:, None] + (_CROSS_MM / self.stage.grid.spacing_mm).astype(int)).clip(0, shape - 1)
+        hu = hu_of_bytes(self.stage.grid)[case.image[tuple(around.T)]]
+        wanted = max(case.index.organ_hu * rng.uniform(0.6, 1), _SOFT_TISSUE_HU)
+        return tuple(points[np.abs(hu - wanted).mean(axis=0).argmin()].tolist())
 
     def _paste(self, patch: np.ndarray, regions: np.ndarray, case: CachedCase, rng: np.random.Generator) -> None:
         kidney, tumor = (self.stage.regions.index(region) for region in ("kidney", "tumor"))
@@ -119,6 +126,6 @@ def _cut(case: CachedCase, placement: Placement, stage: Stage) -> Sample:
 
 def _targets(regions: np.ndarray, stage: Stage) -> np.ndarray:
     if target_shape(stage)[0] > len(regions):
-        edges = np.max([cv2.morphologyEx(region[0], cv2.MORPH_GRADIENT, _SQUARE) for region in regions], axis=0)
-        regions = np.concatenate([regions, edges[None, None]])
+        edges = [[cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, _SQUARE) for plane in region] for region in regions]
+        regions = np.concatenate([regions, np.max(edges, axis=0, keepdims=True)])
     return regions

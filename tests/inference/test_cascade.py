@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from scipy import ndimage
 
 from ms_kidney.inference.cascade import predict
+from ms_kidney.patches.framing import working_lattice
+from ms_kidney.patches.lattice import Volume
 from ms_kidney.recipes.schema import Augmentation, Cleanup, Pieces, Recipe
 from ms_kidney.scans.scan import Scan
 from tests.stages import make_stage
@@ -64,6 +66,17 @@ def test_a_tumor_wider_than_the_patch_is_whole(framing):
     scan, truth = painted((1, (60, 65, 100), 58), (2, (60, 65, 100), 50))  # The patch is 48 x 72 mm.
     mask = segmented(scan, STAGES | {"segmenter": make_stage("padded-3d", framing, spacing_mm=(3, 1.5, 1.5))})
     assert dice(mask == 2, truth == 2) > 0.98
+
+
+@pytest.mark.parametrize(("radius", "zoom_out", "zoom"), [(15, 2, 1), (30, 2, 1.625), (30, 1.2, 1.2), (30, 1, 1)])
+def test_the_grid_grows_coarser_only_for_a_kidney_that_needs_it(radius, zoom_out, zoom):
+    scan, truth = painted((1, (60, 65, 60), radius), (1, (60, 65, 150), 15))
+    stage = replace(STAGES["segmenter"], framing=replace(STAGES["segmenter"].framing, zoom_out=zoom_out))
+    kidneys = Volume(truth, Volume.of(scan).lattice)
+    assert working_lattice(kidneys.lattice, stage, kidneys).spacing_mm == pytest.approx(
+        (3, 1.5 * zoom, 1.5 * zoom), 0.06
+    )
+    assert dice(segmented(scan, STAGES | {"segmenter": stage}) > 0, truth > 0) > 0.98
 
 
 def test_a_kidney_is_followed_beyond_what_the_locator_found():

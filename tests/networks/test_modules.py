@@ -49,11 +49,11 @@ def test_a_weighted_block_scales_each_channel_by_a_function_of_the_means():
 
 
 def test_a_strided_head_labels_the_pixels_under_each_feature():
-    x, head = np.zeros((1, 4, 3, 5), np.float32), Head(4, 2, stride=2)
+    x, head = np.zeros((1, 4, 3, 5), np.float32), Head(4, 2, slices=3, stride=2)
     x[0, :, 1, 3] = 1
     changed = (head(ms.Tensor(x)) != head(ms.Tensor(0 * x))).asnumpy()
-    assert changed[0, :, 0, 2:4, 6:8].all()
-    assert changed.sum() == 8
+    assert changed[0, :, :, 2:4, 6:8].all()
+    assert changed.sum() == 24
 
 
 @pytest.mark.parametrize(("recipe", "least", "most"), [("contest", 11, 13), ("hybrid", 1, 12)])

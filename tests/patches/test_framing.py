@@ -36,7 +36,7 @@ balls = st.builds(
 
 
 @pytest.mark.parametrize("framing", ["centroid", "box", "raster"])
-@pytest.mark.parametrize("architecture", ["plain", "padded-3d"])
+@pytest.mark.parametrize("architecture", ["plain", "three-slices", "padded-3d"])
 @given(st.lists(balls, min_size=1, max_size=3))
 def test_kidneys_of_any_size_and_number_are_covered_whole(framing, architecture, kidneys):
     stage, mask = make_stage(architecture, framing), np.any(kidneys, axis=0)
@@ -94,7 +94,7 @@ def test_rotation_takes_every_direction():
     assert {int(np.arctan2(turn[1, 0], turn[0, 0]) // (np.pi / 4)) for turn in turns} == set(range(-4, 4))
 
 
-@pytest.mark.parametrize("architecture", ["plain", "padded-3d"])
+@pytest.mark.parametrize("architecture", ["plain", "three-slices", "padded-3d"])
 @given(st.tuples(*(st.floats(0, n - 1) for n in LATTICE.shape)))
 def test_training_and_prediction_cut_the_same_patch(architecture, centre):
     stage = make_stage(architecture)
