@@ -89,6 +89,7 @@ def main() -> None:
             "the scan": (lambda: [scan], []),
             "with --report": (lambda: [scan], ["--report"]),
             "from MINDIR": (with_mindir, ["--model", folder / "mindir"]),
+            "with --accurate": (lambda: [scan], ["--accurate"]),
             "600 slices, int16": (lambda: [thin_copy(scan, folder / "a.nii.gz", 600, sitk.sitkInt16)], []),
             "600 slices, float32": (lambda: [thin_copy(scan, folder / "b.nii.gz", 600, sitk.sitkFloat32)], []),
             "2,000 slices": (lambda: [thin_copy(scan, folder / "c.nii.gz", 2000, sitk.sitkInt16)], []),

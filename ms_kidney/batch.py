@@ -64,7 +64,7 @@ def _run(jobs: list[Job], folder: OutputFolder, device: str | None, outcome: Out
         reading: Future[Scan] = reader.submit(read_scan, jobs[0].scan)
         from ms_kidney.segmenter import Segmenter  # Loads while the first scan is read.
 
-        segmenter = Segmenter(folder.model.folder, device)
+        segmenter = Segmenter(folder.panel.source, device, folder.panel.accurate)
         runtime = "onnxruntime" if segmenter.file_format == "ONNX" else "mindspore"
         versions = {"ms_kidney": __version__, runtime: sys.modules[runtime].__version__}
         for number, job in enumerate(progress(jobs, "scan"), 1):

@@ -80,6 +80,27 @@ class Model:
         write_text(self.folder / "model.json", msgspec.json.format(msgspec.json.encode(self.manifest)).decode() + "\n")
 
 
+class Panel:
+    """Whose answer a mask is: one model's or, if `accurate`, an average over flips and over both bundled models."""
+
+    def __init__(self, source: str | Path, accurate: bool) -> None:
+        self.source, self.accurate = source, accurate
+        partners = bundled_models() if accurate and source in bundled_models() else []
+        self.models = [open_model(name) for name in dict.fromkeys([source, *partners])]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(model.recipe.name for model in self.models) + ", accurate" * self.accurate
+
+    @property
+    def fingerprint(self) -> str:
+        return "+".join(model.fingerprint for model in self.models) + "+flips" * self.accurate
+
+    @property
+    def trained_on(self) -> set[str]:
+        return {name for model in self.models for name in model.manifest.trained_on}
+
+
 def bundled_models() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob("*/model.json"))
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ms_kidney.errors import KidneyError
+from ms_kidney.inference.averaging import for_averages, known_flips, over_engines, over_flips
 from ms_kidney.inference.cascade import predict
 from ms_kidney.inference.engines import choose_format, load_engine
-from ms_kidney.model import DEFAULT_MODEL, open_model
+from ms_kidney.model import DEFAULT_MODEL, Panel
 from ms_kidney.reporting.findings import Measurements
 from ms_kidney.reporting.measurements import measure
 from ms_kidney.scans.reading import read_scan
@@ -48,14 +49,26 @@ class Segmentation:
 
 
 class Segmenter:
-    """`model` is a bundled model's name or a model's folder. `device` is Ascend, GPU or CPU."""
+    """`model` is a bundled model's name or a model's folder. `device` is Ascend, GPU or CPU.
 
-    def __init__(self, model: str | Path = DEFAULT_MODEL, device: str | None = None) -> None:
-        self.model = open_model(model)
+    `accurate` averages over flips and, for a bundled model, over both bundled models.
+    """
+
+    def __init__(self, model: str | Path = DEFAULT_MODEL, device: str | None = None, accurate: bool = False) -> None:
+        self.panel = Panel(model, accurate)
+        self.model, *partners = self.panel.models
+        self._recipe = self.model.recipe
+        stages = self._recipe.stages
         self.file_format = choose_format(self.model, device)
-        self._engines = {
-            name: load_engine(self.model, name, self.file_format, device) for name in self.model.recipe.stages
-        }
+        self._engines = {name: load_engine(self.model, name, self.file_format, device) for name in stages}
+        if accurate:
+            last = list(stages)[-1]
+            flips = known_flips(stages[last])
+            if len(flips) == 1:
+                raise KidneyError(f"--accurate averages flips, and {model} was not trained on any. Leave it out.")
+            others = [load_engine(partner, last, self.file_format, device) for partner in partners]
+            self._engines[last] = over_flips(over_engines([self._engines[last], *others]), flips)
+            self._recipe = for_averages(self._recipe)
 
     def segment(self, image: "str | Path | SimpleITK.Image | Scan") -> Segmentation:
         """`image` is a CT: a file, a folder that holds one DICOM series, or an image in memory."""
@@ -65,4 +78,4 @@ class Segmenter:
             from ms_kidney.scans.itk import from_sitk
 
             image = from_sitk(image)
-        return Segmentation(image, *predict(image, self.model.recipe, self._engines))
+        return Segmentation(image, *predict(image, self._recipe, self._engines))

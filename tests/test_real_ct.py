@@ -39,19 +39,31 @@ def test_the_test_patients_were_held_out(name, real_data):
     assert held_out.isdisjoint(trained_on)
 
 
+def test_the_bundled_models_can_be_averaged():
+    stages = [open_model(name).recipe.stages["segmenter"] for name in ("hybrid", "compact")]
+    assert len({(stage.grid, stage.framing, stage.regions) for stage in stages}) == 1
+
+
 @pytest.mark.slow
-def test_dice_on_the_validation_slabs(real_data, tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "kidney", "tumor"),
+    [([], 0.965, 0.81), (["--model", "compact"], 0.96, 0.8), (["--accurate"], 0.968, 0.84)],
+)
+def test_dice_on_the_validation_slabs(real_data, tmp_path, flags, kidney, tumor):
     slabs = real_data / "kits19-slabs"
-    assert main(["eval", "--data_path", str(slabs), "--cases", str(slabs / "validation.txt"), "-o", str(tmp_path)]) == 0
+    cases = ["--data_path", str(slabs), "--cases", str(slabs / "validation.txt")]
+    assert main(["eval", *cases, "-o", str(tmp_path), *flags]) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["cases"] == 32
-    assert summary["kidney_dice"] >= 0.95
-    assert summary["tumor_dice"] >= 0.68
+    assert summary["kidney_dice"] >= kidney
+    assert summary["tumor_dice"] >= tumor
 
 
 def test_a_whole_scan(patient):
     _, truth, mask = patient
-    assert score_case("1", truth, mask).kidney_dice >= 0.96
+    score = score_case("1", truth, mask)
+    assert score.kidney_dice >= 0.96
+    assert (score.lesions_found >= 2, score.false_positives) == (True, 0)
 
 
 @pytest.mark.slow
@@ -65,11 +77,12 @@ def test_thin_slices_give_the_same_anatomy(patient, segmenter):
 
 
 @pytest.mark.parametrize("name", ["hcctace_006", "acrinflt_001"])
-def test_other_hospitals_scans_have_two_whole_kidneys(real_data, segmenter, name):
+def test_other_hospitals_scans_have_two_whole_kidneys_and_no_tumor(real_data, segmenter, name):
     result = segmenter.segment(real_data / f"unlabelled/{name}.nii.gz")
     assert ndimage.label(result.mask, np.ones((3, 3, 3)))[1] == 2
     assert [(kidney.side, kidney.cut) for kidney in result.measurements.kidneys] == [("right", False), ("left", False)]
     assert all(90 < kidney.volume_ml < 330 for kidney in result.measurements.kidneys)
+    assert not result.measurements.lesions
 
 
 def test_a_pelvis_has_no_kidney(real_data, segmenter):

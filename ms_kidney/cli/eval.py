@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--predictions", type=Path, metavar="DIR", help="masks to score, in place of a model")
     parser.add_argument("--cases", metavar="FILE", help="a list of the cases to score, or mlperf; default: all")
     parser.add_argument("--report", action="store_true", help="also write report.html, worst cases first")
-    flags.add_prediction_device(parser)
+    flags.add_prediction(parser)
     flags.add_overwrite(parser)
 
 
@@ -40,11 +40,11 @@ def run(arguments: argparse.Namespace) -> int:
         trained_on = _trained_on(source, cases)
         details["predictions"] = source
     else:
-        source = Segmenter(arguments.model, arguments.device_target)
-        trained_on = set(source.model.manifest.trained_on)
+        source = Segmenter(arguments.model, arguments.device_target, arguments.accurate)
+        trained_on = source.panel.trained_on
         details |= {
             "model": arguments.model,
-            "model_fingerprint": source.model.fingerprint,
+            "model_fingerprint": source.panel.fingerprint,
             "weights": source.file_format,
         }
     print(describe(evaluate(cases, source, trained_on, arguments.output_path, details, arguments.report)))

@@ -20,7 +20,8 @@ def add_device(parser: argparse.ArgumentParser, default: str = "the accelerator 
     )
 
 
-def add_prediction_device(parser: argparse.ArgumentParser) -> None:
+def add_prediction(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--accurate", action="store_true", help="average flips, and both bundled models; slower")
     add_device(parser, "the CPU for ONNX weights, else the accelerator that is there")
 
 

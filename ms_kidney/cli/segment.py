@@ -24,19 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NUMBER",
         help="only this DICOM series; may be repeated",
     )
-    flags.add_prediction_device(parser)
+    flags.add_prediction(parser)
     flags.add_overwrite(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from ms_kidney.batch import segment_all
-    from ms_kidney.model import open_model
+    from ms_kidney.model import Panel
     from ms_kidney.reporting.output_folder import OutputFolder
     from ms_kidney.scans.finding import find_scans
 
     formats = list(dict.fromkeys(arguments.format or ["nifti"]))
-    model = open_model(arguments.model)
-    folder = OutputFolder(arguments.output_path, model, formats, arguments.report, arguments.overwrite)
+    panel = Panel(arguments.model, arguments.accurate)
+    folder = OutputFolder(arguments.output_path, panel, formats, arguments.report, arguments.overwrite)
     found = find_scans(arguments.inputs, arguments.series, folder.results())
     if found.skipped:
         log.info("Passed over: %s", ", ".join(f"{reason} ({count})" for reason, count in found.skipped.items()))

@@ -54,8 +54,8 @@ def evaluate_folds(folds: Mapping[Path, list[Case]], folder: Path, device: str) 
     scores = []
     for run, cases in folds.items():
         segmenter = Segmenter(run, device)
-        results = run / f"evaluation-{segmenter.model.fingerprint}"
+        results = run / f"evaluation-{segmenter.panel.fingerprint}"
         if not (results / "summary.json").exists():
-            evaluate(cases, segmenter, set(segmenter.model.manifest.trained_on), results, {"model": run})
+            evaluate(cases, segmenter, segmenter.panel.trained_on, results, {"model": run})
         scores += read_results(results)
     return describe(write_results(sorted(scores, key=lambda score: score.name), folder, {"folds": len(folds)}))

@@ -48,14 +48,15 @@ def _stray(volume: Volume, settings: Pieces, anchors: np.ndarray | None = None) 
     """The voxels of the connected pieces that are too small, too doubtful, or on none of the `anchors`."""
     found = volume.values > 0.5
     pieces, count = cc3d.connected_components(found, return_N=True)
-    numbers = pieces[found]
+    numbers, probabilities = pieces[found], volume.values[found]
     sizes = np.bincount(numbers, minlength=count + 1)
-    confidences = np.bincount(numbers, volume.values[found], count + 1) / np.maximum(sizes, 1)
+    confidences = np.bincount(numbers, probabilities, count + 1) / np.maximum(sizes, 1)
     volumes_ml = sizes * volume.lattice.voxel_ml
     kept = volumes_ml >= settings.min_ml
     if anchors is not None:
         kept &= np.bincount(numbers, anchors[found], count + 1) > 0
-    is_sure = confidences >= max(settings.min_confidence, (confidences * kept).max() - settings.confidence_margin)
+    peaks_enough = np.bincount(numbers[probabilities >= settings.min_peak], minlength=count + 1) > 0
+    is_sure = peaks_enough & (confidences >= settings.min_confidence)
     kept &= is_sure | (volumes_ml >= (np.inf if settings.trusted_ml is None else settings.trusted_ml))
     kept[np.argsort(-sizes * kept, kind="stable")[settings.keep_largest or len(sizes) :]] = False
     found[found] = ~kept[numbers]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ms_kidney.boxes import enclosing, overlap, overlap_with
+from ms_kidney.inference.averaging import known_flips
 from ms_kidney.inference.canvas import Canvas
 from ms_kidney.inference.engines import Engine
-from ms_kidney.inference.flips import known_flips
 from ms_kidney.patches.framing import Centre, patch_box
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.patches.resampling import resample, thinned

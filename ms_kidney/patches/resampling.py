@@ -14,7 +14,8 @@ _BAND = 16  # Target points for each matrix product: wide enough for BLAS, narro
 class _Band(NamedTuple):
     target: slice
     source: slice
-    weights: np.ndarray | None  # None where the points are the source's own.
+    weights: np.ndarray
+    copies: bool = False  # The points are the source's own, so no product is needed.
 
 
 def resample(volume: Volume, target: Lattice) -> np.ndarray:
@@ -26,7 +27,7 @@ def resample(volume: Volume, target: Lattice) -> np.ndarray:
     result = np.empty([target.shape[axis] for axis in order], np.float32)
     for band in outer:
         block = values[band.source].astype(np.float32, order="C")
-        if len(result[band.target]) <= len(block):
+        if len(band.weights) <= len(block):
             result[band.target] = _along_inner(_along_middle(_along_outer(block, band), middle), inner)
         else:
             result[band.target] = _along_outer(_along_middle(_along_inner(block, inner), middle), band)
@@ -59,7 +60,7 @@ def _bands(source: Lattice, target: Lattice, axis: int) -> Iterator[_Band]:
         part = centres[start : start + _BAND]
         points = slice(start, start + len(part))
         if coincide:
-            yield _Band(points, slice(points.start + offset, points.stop + offset), None)
+            yield _Band(points, slice(points.start + offset, points.stop + offset), np.eye(len(part)), copies=True)
             continue
         first, stop = max(0, int(np.floor(part[0] - radius)) + 1), min(size, int(np.ceil(part[-1] + radius)))
         weights = np.maximum(0, 1 - np.abs(np.arange(first, stop) - part[:, None]) / radius)
@@ -76,13 +77,13 @@ def _in_span(band: _Band, bands: list[_Band]) -> slice:
 
 
 def _along_outer(block: np.ndarray, band: _Band) -> np.ndarray:
-    if band.weights is None:
+    if band.copies:
         return block
     return (band.weights @ block.reshape(len(block), -1)).reshape(-1, *block.shape[1:])
 
 
 def _along_middle(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
-    if bands[0].weights is None:
+    if bands[0].copies:
         return block
     result = np.empty((block.shape[0], bands[-1].target.stop, block.shape[2]), np.float32)
     for band in bands:
@@ -91,7 +92,7 @@ def _along_middle(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
 
 
 def _along_inner(block: np.ndarray, bands: list[_Band]) -> np.ndarray:
-    if bands[0].weights is None:
+    if bands[0].copies:
         return block
     rows = block.reshape(-1, block.shape[2])
     result = np.empty((len(rows), bands[-1].target.stop), np.float32)

@@ -31,5 +31,5 @@ stages:
     training: {<<: *training, steps: 50000, sample_dice: 0.5}
 cleanup:
   kidneys: {min_ml: 1, min_confidence: 0.88, trusted_ml: 20}
-  lesions: {min_ml: 0.3, min_confidence: 0.8, confidence_margin: 0.08}
-  lesion_smoothing: 0.15
+  lesions: {min_ml: 0.3, min_peak: 0.98}
+  lesion_smoothing: 0.25

@@ -157,11 +157,11 @@ class Stage(Section, frozen=True):
 
 
 class Pieces(Section, frozen=True):
-    """Which connected pieces of a region stay. A piece's confidence is its mean probability."""
+    """Which connected pieces of a region stay. A piece's confidence is its mean probability; its peak, its highest."""
 
     min_ml: Amount = 0
     min_confidence: Share = 0
-    confidence_margin: Share = 1
+    min_peak: Share = 0
     trusted_ml: Amount | None = None
     keep_largest: Count | None = None
 

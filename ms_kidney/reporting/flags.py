@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ms_kidney.reporting.findings import Flag, Kidney, Lesion
 
 MIN_ENHANCEMENT_HU = 53.0
-MIN_CONFIDENCE = 0.82
+MIN_CONFIDENCE = 0.8
 MIN_KIDNEY_ML = 20.0
 
 _NAMES = {"right": "right kidney", "left": "left kidney", "both": "horseshoe kidney", "unknown": "kidney"}

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from ms_kidney.errors import KidneyError
 from ms_kidney.files import replacing
-from ms_kidney.model import Model
+from ms_kidney.model import Panel
 from ms_kidney.reporting.batch import COLUMNS, write_index, write_table
 from ms_kidney.reporting.record import Record, read_record, write_record
 from ms_kidney.scans.inputs import ScanInput, plain_path
@@ -37,7 +37,7 @@ class Job:
 @dataclass(frozen=True)
 class OutputFolder:
     path: Path
-    model: Model
+    panel: Panel
     formats: Sequence[str]
     report: bool
     overwrite: bool
@@ -81,11 +81,11 @@ class OutputFolder:
             name=name,
             input_path=str(plain_path(job.scan.path)),
             input_fingerprint=job.fingerprint,
-            model=self.model.recipe.name,
-            model_fingerprint=self.model.fingerprint,
+            model=self.panel.name,
+            model_fingerprint=self.panel.fingerprint,
             versions=versions,
             files=sorted({*job.kept, *job.missing}),
-            trained_on=name in self.model.manifest.trained_on,
+            trained_on=name in self.panel.trained_on,
         )
         with ExitStack() as stack:
             for mask_format in self.formats:
@@ -123,7 +123,7 @@ class OutputFolder:
             record = read_record(self.path / f"{scan.name}.json")
         except KidneyError:
             return []
-        if (record.input_fingerprint, record.model_fingerprint) != (fingerprint, self.model.fingerprint):
+        if (record.input_fingerprint, record.model_fingerprint) != (fingerprint, self.panel.fingerprint):
             return []
         return [name for name in record.files if (self.path / name).exists()]
 

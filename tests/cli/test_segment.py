@@ -112,6 +112,11 @@ def test_scans_of_any_size_work(segmenter, box):
     assert segmenter.segment(scan).mask.shape == scan.voxels.shape
 
 
+def test_accurate_is_another_opinion_of_the_same_anatomy(segmenter):
+    usual, accurate = segmenter.segment(IMAGE).mask, Segmenter(accurate=True).segment(IMAGE).mask
+    assert 0.9 < dice(usual > 0, accurate > 0) < 1
+
+
 def test_a_batch_goes_on_past_a_bad_scan(scans, tmp_path):
     (scans / "=1+1 <script>.nii.gz").write_bytes((scans / "a.nii.gz").read_bytes()[:9000])
     result = run("segment", scans, "-o", tmp_path / "out", "--report")

@@ -169,7 +169,8 @@ def test_the_liver_is_removed_before_the_largest_kidneys_are_chosen():
     [
         (Pieces(), [2, 2, 2]),
         (Pieces(min_confidence=0.65), [2, 2, 1]),
-        (Pieces(confidence_margin=0.1), [2, 1, 1]),
+        (Pieces(min_peak=0.7), [2, 2, 1]),
+        (Pieces(min_peak=0.9), [2, 1, 1]),
         (Pieces(min_confidence=1, trusted_ml=5), [2, 2, 2]),
     ],
 )
