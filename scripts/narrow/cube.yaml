@@ -1,5 +1,6 @@
-base: cube
+base: thin-aligned.yaml
 stages:
-  liver: &organ {network: {width: 2}, grid: {spacing_mm: [3, 3, 3]}, training: {batch_size: 1, learning_rate: 0.01}}
-  kidney: *organ
-  tumor: {network: {width: 4}, grid: {spacing_mm: [3, 1.25, 1.25]}, training: {batch_size: 8, learning_rate: 0.005}}
+  tumor:
+    framing: {type: raster, patch: [16, 24, 24], overlap: 0.5}
+    sampling: {tumor_free_weight: 0}
+    augmentation: {rotation_degrees: 0, flip: true}
