@@ -56,11 +56,11 @@ class Segmenter:
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str | None = None, accurate: bool = False) -> None:
         self.panel = Panel(model, accurate)
-        self.model, *partners = self.panel.models
-        self._recipe = self.model.recipe
+        leader, *partners = self.panel.models
+        self._recipe = leader.recipe
         stages = self._recipe.stages
-        self.file_format = choose_format(self.model, device)
-        self._engines = {name: load_engine(self.model, name, self.file_format, device) for name in stages}
+        self.file_format = choose_format(leader, device)
+        self._engines = {name: load_engine(leader, name, self.file_format, device) for name in stages}
         if accurate:
             last = list(stages)[-1]
             flips = known_flips(stages[last])

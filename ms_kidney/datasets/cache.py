@@ -18,6 +18,7 @@ from ms_kidney.cores import core_count
 from ms_kidney.datasets.cases import Case
 from ms_kidney.files import replacing, write_text
 from ms_kidney.labels import REGIONS
+from ms_kidney.memory import indices_of
 from ms_kidney.patches.framing import Centre, frame_body, frame_kidneys, patch_box, working_lattice
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.patches.resampling import resample, resample_within, thinned
@@ -151,8 +152,7 @@ def _touches(mask: np.ndarray, corner: Sequence[int], centre: Centre, stage: Sta
 
 
 def _centre_in_slice(mask: np.ndarray, z: int, corner: Sequence[int]) -> Centre:
-    rows, columns = np.divmod(np.flatnonzero(mask[z]), mask.shape[2])
-    return tuple((np.array([z, rows.mean(), columns.mean()]) + corner).tolist())
+    return tuple((np.array([z, *indices_of(mask[z]).mean(axis=0)]) + corner).tolist())
 
 
 def _save(path: Path, values: np.ndarray) -> None:

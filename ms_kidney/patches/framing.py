@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ms_kidney.boxes import Box, bounding_box, overlap
+from ms_kidney.memory import indices_of
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.recipes.schema import Stage
 
@@ -111,7 +112,7 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
             piece = pieces == number
             if not (piece & uncovered).any():
                 continue
-            rows, columns = np.divmod(np.flatnonzero(piece), piece.shape[1])
+            rows, columns = indices_of(piece).T
             if whole_kidneys:
                 kidney_of, box_centres = whole_kidneys
                 middle = box_centres[kidney_of[slices][:, rows[0], columns[0]].max()]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ms_kidney.reporting.parts import indices_of
+from ms_kidney.memory import indices_of
 
 _ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
 _HALF_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)

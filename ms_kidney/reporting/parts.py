@@ -8,7 +8,7 @@ import cc3d
 import numpy as np
 
 from ms_kidney.boxes import Box, bounding_box, shifted
-from ms_kidney.memory import memory_order
+from ms_kidney.memory import indices_of, memory_order
 
 # Enough for a centre to a fraction of a millimetre.
 SAMPLE_SIZE = 20_000
@@ -44,14 +44,6 @@ def connected_parts(region: np.ndarray, corner: np.ndarray) -> list[Part]:
         return []
     tight = Part(shifted(box, corner.tolist()), region[box])
     return sorted(_split(tight), key=lambda part: (-part.count, *part.corner))
-
-
-def indices_of(region: np.ndarray) -> np.ndarray:
-    """Like `np.argwhere` in no set order, and several times faster on a transposed array."""
-    order = memory_order(region)
-    stored = region.transpose(order)
-    found = np.unravel_index(np.flatnonzero(stored), stored.shape)
-    return np.stack([found[axis] for axis in np.argsort(order)], axis=1)
 
 
 def _split(whole: Part) -> Iterator[Part]:
