@@ -24,10 +24,16 @@ stages:
     regions: [kidney, tumor]
     grid: {spacing_mm: [3, 1.25, 1.25], window_hu: [-200, 400]}
     framing: {type: centroid, patch: [5, 128, 128], zoom_out: 1.4, alternate_flips: true}
-    sampling: {anywhere: 0.15, tumor_free_weight: 0.7}
-    # A cyst and a tumour may differ by only 20 HU, so brightness varies little.
+    sampling: {anywhere: 0.15, tumor_free_weight: 0.85}
     augmentation:
-      {<<: *augmentation, rotation_degrees: 180, shift_mm: 8, contrast: 0.25, brightness_hu: 5, paste_tumor: 0.35}
+      <<: *augmentation
+      rotation_degrees: 180
+      shift_mm: 8
+      contrast: 0.25
+      brightness_hu: 5  # A cyst and a tumour may differ by only 20 HU.
+      noise_hu: 50
+      paste_tumor: 0.3
+      paste_cyst: 0.35
     training: {<<: *training, steps: 50000, sample_dice: 0.5}
 cleanup:
   kidneys: {min_ml: 1, min_confidence: 0.88, trusted_ml: 20}

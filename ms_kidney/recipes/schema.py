@@ -115,6 +115,7 @@ class Augmentation(Section, frozen=True):
     cut_stack: Share = 0
     skip_slices: Share = 0
     paste_tumor: Share = 0
+    paste_cyst: Share = 0
 
 
 class Training(Section, frozen=True):
@@ -142,8 +143,8 @@ class Stage(Section, frozen=True):
     def __post_init__(self) -> None:
         in_plane = self.network.output_shape(self.framing.patch)[1:]
         can_paste = {"kidney", "tumor"} <= set(self.regions) and in_plane == self.framing.patch[1:]
-        if self.augmentation.paste_tumor and not can_paste:
-            raise ValueError("paste_tumor needs the regions kidney and tumor, and a padded network")
+        if (self.augmentation.paste_tumor or self.augmentation.paste_cyst) and not can_paste:
+            raise ValueError("paste_tumor and paste_cyst need the regions kidney and tumor, and a padded network")
         if len(set(self.regions)) < len(self.regions) or ("liver" in self.regions and len(self.regions) > 1):
             raise ValueError(f"regions {list(self.regions)} must differ, and the liver needs a stage of its own")
 

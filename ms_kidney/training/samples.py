@@ -9,7 +9,7 @@ from ms_kidney.datasets.cache import CachedCase
 from ms_kidney.errors import KidneyError
 from ms_kidney.patches.framing import Centre
 from ms_kidney.patches.intensity import in_window, varied_intensity
-from ms_kidney.patches.pasting import paste_tumor
+from ms_kidney.patches.pasting import CYST_HU, SOLID_HU, made_even, made_solid, paste
 from ms_kidney.patches.placement import Placement, at_random, upright
 from ms_kidney.patches.window import FULL, as_bytes, hu_of_bytes
 from ms_kidney.recipes.schema import Hybrid, Sampling, Stage
@@ -18,6 +18,7 @@ Sample = tuple[np.ndarray, np.ndarray]  # A patch and its targets, as bytes from
 
 _LARGE_TUMOR_ML = 60  # A smaller one can be pasted. A larger one shows by its shape, even without contrast.
 _DONOR_SIDE_MM = 80
+_EVEN_TUMORS = 0.15  # So that a pasted cyst is known by its density, and not by having been made even.
 _LEAST_ENHANCED_HU = 70  # Below this a kidney has had no contrast, and a small tumour would not show in it.
 _SOFT_TISSUE_HU = 45
 _TRIES_FOR_TISSUE = 40
@@ -52,9 +53,10 @@ class Sampler:
         patch, regions = _cut(case, at_random(centre, self.stage, len(case.image), rng), self.stage)
         has_tumor = "tumor" in self.stage.regions and regions[self.stage.regions.index("tumor")].any()
         needs_contrast = has_tumor and case.index.tumor_ml < _LARGE_TUMOR_ML
-        if rng.random() < self.stage.augmentation.paste_tumor and self.donors and _is_enhanced(case) and not has_tumor:
-            self._paste(patch, regions, case, rng)
-            needs_contrast = True
+        settings, draw = self.stage.augmentation, rng.random()
+        if draw < settings.paste_tumor + settings.paste_cyst and self.donors and _is_enhanced(case) and not has_tumor:
+            needs_contrast = draw < settings.paste_tumor
+            self._paste(patch, regions, case, rng, as_cyst=not needs_contrast)
         kidney_hu = case.index.organ_hu if _is_enhanced(case) and not needs_contrast else None
         return varied_intensity(patch, self.stage, kidney_hu, rng), _targets(regions, self.stage)
 
@@ -75,7 +77,9 @@ class Sampler:
         wanted = max(case.index.organ_hu * rng.uniform(0.6, 1), _SOFT_TISSUE_HU)
         return tuple(points[np.abs(hu - wanted).mean(axis=0).argmin()].tolist())
 
-    def _paste(self, patch: np.ndarray, regions: np.ndarray, case: CachedCase, rng: np.random.Generator) -> None:
+    def _paste(
+        self, patch: np.ndarray, regions: np.ndarray, case: CachedCase, rng: np.random.Generator, as_cyst: bool
+    ) -> None:
         kidney, tumor = (self.stage.regions.index(region) for region in ("kidney", "tumor"))
         sites = np.flatnonzero(regions[kidney, regions.shape[1] // 2] > FULL // 2)
         if not len(sites):
@@ -87,10 +91,15 @@ class Sampler:
         grid = self.stage.grid
         shape = (len(patch), *(round(_DONOR_SIDE_MM / mm) for mm in grid.spacing_mm[1:]))
         gain = float(np.clip(case.index.organ_hu / donor.index.organ_hu, 0.5, 2)) ** 0.7
-        enhanced_alike = as_bytes(hu_of_bytes(grid) * gain, grid)[placement.cut([donor.image], shape)[0]]
+        hu = (hu_of_bytes(grid) * gain).astype(np.float32)[placement.cut([donor.image], shape)[0]]
         (share,) = placement.cut([donor.regions[tumor]], shape, donor.index.regions_corner)
         site = np.array(divmod(sites[rng.integers(len(sites))], patch.shape[2]))
-        paste_tumor(patch, regions, enhanced_alike, share, site)
+        if as_cyst or rng.random() < _EVEN_TUMORS:
+            hu = made_even(hu, rng.uniform(*(CYST_HU if as_cyst else SOLID_HU)))
+        else:
+            hu = made_solid(hu, share)
+        labelled = [regions[at] for at in range(len(regions)) if not (as_cyst and at == tumor)]
+        paste(patch, labelled, as_bytes(hu, grid), share, site)
 
 
 def target_shape(stage: Stage) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ms_kidney.datasets.cache import cache_cases
 from ms_kidney.datasets.layouts import find_cases
 from ms_kidney.errors import KidneyError
+from ms_kidney.patches.pasting import made_solid
 from ms_kidney.recipes.loading import load_recipe
 from ms_kidney.recipes.schema import Augmentation, Sampling
 from ms_kidney.scans.writing import write_mask
@@ -72,6 +73,24 @@ def test_a_pasted_tumor_is_labelled_where_the_picture_changed(cached):
     assert (pasted[:, 2] == plain[:, 2])[~added].all()
     assert (pasted[:, 2] != plain[:, 2])[added].mean() > 0.8
     assert (after[:, 0] >= after[:, 1]).all()
+
+
+def test_a_pasted_cyst_is_as_thin_as_water_and_is_kidney_but_not_tumor(cached):
+    (plain, before), (pasted, after) = (
+        samples(sampler(cached, augmentation=Augmentation(paste_cyst=p))) for p in (0, 1)
+    )
+    changed = pasted[:, 2] != plain[:, 2]
+    assert changed.any(axis=(1, 2)).mean() > 0.3
+    assert -5 < np.median(pasted[:, 2][changed] * 600 - 200) < 30
+    assert (after[:, 0, 0][changed] > 0).all()
+    np.testing.assert_equal(after[:, 1], before[:, 1])
+
+
+@pytest.mark.parametrize(("own_hu", "pasted_hu"), [(10, 42), (90, 90)])
+def test_no_pasted_tumor_is_as_thin_as_water(own_hu, pasted_hu):
+    share = np.pad(np.full((1, 4, 4), 255, np.uint8), 2)
+    hu = np.where(share, own_hu, -100).astype(np.float32)
+    assert made_solid(hu, share)[share > 0] == pytest.approx(pasted_hu)
 
 
 def test_the_cache_is_reused_until_a_label_is_corrected(phantoms, tmp_path):
