@@ -80,7 +80,9 @@ class Head(nn.Cell):
         logits = self.convolution(x)
         if self.stride > 1:
             planes = batch * self.maps * self.slices
-            logits = logits.reshape(planes, self.stride, self.stride, height, width).transpose(0, 3, 1, 4, 2)
+            # Columns, then rows: engines move one axis several times as fast as two.
+            logits = logits.reshape(planes * self.stride, self.stride, height * width).transpose(0, 2, 1)
+            logits = logits.reshape(planes, self.stride, height, width * self.stride).transpose(0, 2, 1, 3)
         return logits.reshape(batch, self.maps, self.slices, height * self.stride, width * self.stride)
 
 
