@@ -5,6 +5,7 @@ Engines then keep their blocked memory layouts from end to end, and the file los
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -34,12 +35,12 @@ class _Graph:
             if node.op_type == "Constant":
                 self.constants[node.output[0]] = numpy_helper.to_array(node.attribute[0].t)
 
-    def rewrite(self, kinds: Sequence[str], replacement: Callable[[Chain], NodeProto | None]) -> None:
-        """Puts a node in the place of each chain's last. The rest of the chain is then unused, and is not stored."""
+    def rewrite(self, kinds: Sequence[str], replacement: Callable[[Chain], Chain | None]) -> None:
+        """Puts nodes in the place of each chain's last. The rest of the chain is then unused, and is not stored."""
         replaced = {chain[-1].output[0]: replacement(chain) for chain in self._chains(kinds)}
-        self.nodes = [replaced.get(node.output[0]) or node for node in self.nodes]
+        self.nodes = [new for node in self.nodes for new in replaced.get(node.output[0]) or [node]]
 
-    def rescaling(self, chain: Chain) -> NodeProto | None:
+    def rescaling(self, chain: Chain) -> Chain | None:
         matrices = [self.constants.get(node.input[1], np.ones((1, 1))) for node in (chain[2], chain[6])]
         factors = [matrix.shape[1] / matrix.shape[0] for matrix in matrices]
         if 1 in factors or not all(np.array_equal(matrix, rescaling_matrix(*matrix.shape)) for matrix in matrices):
@@ -47,22 +48,26 @@ class _Graph:
         source, target = chain[0].input[0], chain[-1].output[0]
         if factors[0] < 1:
             window = [round(1 / factor) for factor in factors]
-            return helper.make_node("AveragePool", [source], [target], kernel_shape=window, strides=window)
-        self.constants["no_region"] = np.zeros(0, np.float32)
-        self.constants[f"{target}_scales"] = np.array([1, 1, *factors], np.float32)
-        return helper.make_node("Resize", [source, "no_region", f"{target}_scales"], [target], mode="linear")
+            return [helper.make_node("AveragePool", [source], [target], kernel_shape=window, strides=window)]
+        return [self._resize(source, target, factors, mode="linear")]
 
-    def global_mean(self, chain: Chain) -> NodeProto | None:
+    def global_mean(self, chain: Chain) -> Chain | None:
         columns = [self.constants.get(node.input[1], np.zeros((1, 1))) for node in (chain[1], chain[3])]
         if not all(column.shape[1] == 1 and np.allclose(column, 1 / len(column)) for column in columns):
             return None
-        return helper.make_node("GlobalAveragePool", chain[0].input[:1], chain[-1].output)
+        return [helper.make_node("GlobalAveragePool", chain[0].input[:1], chain[-1].output)]
 
-    def channel_weighting(self, chain: Chain) -> NodeProto | None:
+    def channel_weighting(self, chain: Chain) -> Chain | None:
         weights = next((node for node in self.nodes if node.output[0] == chain[1].input[1]), None)
         if weights is None or weights.op_type != "Reshape":
             return None
-        return helper.make_node("Mul", [chain[0].input[0], weights.input[0]], chain[-1].output)
+        # ONNX Runtime leaves its blocked layout for a product that broadcasts, so the weights are spread out first.
+        spread, sides = f"{chain[-1].output[0]}_weights", self.constants[chain[-1].input[1]][2:].tolist()
+        repeating = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return [
+            self._resize(weights.input[0], spread, sides, **repeating),
+            helper.make_node("Mul", [chain[0].input[0], spread], chain[-1].output),
+        ]
 
     def store(self, graph: onnx.GraphProto) -> None:
         needed, kept = {output.name for output in graph.output}, []
@@ -73,6 +78,11 @@ class _Graph:
         inputs = [value for value in graph.input if value.name not in self.constants]
         constants = [numpy_helper.from_array(array, name) for name, array in self.constants.items() if name in needed]
         graph.CopyFrom(helper.make_graph(kept[::-1], "ms-kidney", inputs, graph.output, constants))
+
+    def _resize(self, source: str, target: str, factors: Sequence[float], **attributes: Any) -> NodeProto:
+        self.constants["no_region"] = np.zeros(0, np.float32)
+        self.constants[f"{target}_scales"] = np.array([1, 1, *factors], np.float32)
+        return helper.make_node("Resize", [source, "no_region", f"{target}_scales"], [target], **attributes)
 
     def _chains(self, kinds: Sequence[str]) -> Iterator[Chain]:
         """Runs of nodes of these kinds, each feeding the next one's first input."""
