@@ -7,13 +7,11 @@ which `thin-aligned` runs, on a block of SCAN. Their tumour stages run on all of
 """
 
 import argparse
-import time
 from pathlib import Path
 
-import numpy as np
 from metering import PROGRAM, measured
 
-from ms_kidney.inference.engines import load_engine
+from ms_kidney.evaluation.timing import seconds_a_patch
 from ms_kidney.model import open_model
 from ms_kidney.patches.framing import frame_body
 from ms_kidney.patches.lattice import Volume
@@ -41,15 +39,10 @@ def show_patches(folder: Path, scan: Scan) -> None:
     for name, stage in model.recipe.stages.items():
         if name.startswith("locator_"):
             continue
-        engine = load_engine(model, name, "ONNX")
-        patches = np.zeros((1 if np.prod(stage.framing.patch) > 2e6 else 4, *stage.framing.patch), np.float32)
-        list(engine(patches))
-        start = time.perf_counter()
-        list(engine(patches))
-        seconds = (time.perf_counter() - start) / len(patches)
+        seconds = seconds_a_patch(model, name, repeats=2)
         count = len(frame_body(image, image.lattice.working(stage.grid), stage))
         needed = "" if model.recipe.is_guided(name) else f", of which the scan has {count}"
-        print(f"  {'a patch of ' + name:36}{seconds:8.2f} s{needed}", flush=True)
+        print(f"  {'a patch of ' + name:36}{seconds:8.3f} s{needed}", flush=True)
 
 
 def main() -> None:

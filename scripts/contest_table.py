@@ -2,26 +2,15 @@
 
 import argparse
 import json
-import timeit
 from pathlib import Path
-
-import numpy as np
 
 from ms_kidney.cli.flags import add_device
 from ms_kidney.datasets.splits import MLPERF_CASES
 from ms_kidney.evaluation.text_tables import align, number
-from ms_kidney.inference.engines import choose_format, load_engine
+from ms_kidney.evaluation.timing import seconds_a_patch
 from ms_kidney.model import open_model
 
 PUBLISHED = ["published", "0.9582", "0.7131", "0.8356", "12", "81.58", ""]
-
-
-def milliseconds_a_patch(run: Path, device: str | None) -> float:
-    model = open_model(run / "exported")
-    name, stage = list(model.recipe.stages.items())[-1]
-    engine = load_engine(model, name, choose_format(model, device), device)
-    patches = np.zeros((8, *stage.framing.patch), np.float32)
-    return min(timeit.repeat(lambda: list(engine(patches)), number=1, repeat=3)) / len(patches) * 1000
 
 
 def main() -> None:
@@ -35,7 +24,10 @@ def main() -> None:
         summary = json.loads((run / "evaluation/summary.json").read_text())
         scored |= {case["name"] for case in summary["per_case"]}
         megabytes = sum(path.stat().st_size for path in (run / "model").glob("*.ckpt")) / 1e6
-        times = milliseconds_a_patch(run, arguments.device_target), summary["details"]["median_seconds_a_scan"]
+        model = open_model(run / "exported")
+        last_stage = list(model.recipe.stages)[-1]
+        milliseconds = 1000 * seconds_a_patch(model, last_stage, arguments.device_target)
+        times = milliseconds, summary["details"]["median_seconds_a_scan"]
         dice = [number(summary[f"{kind}_dice"]) for kind in ("kidney", "tumor", "composite")]
         rows.append([run.name, *dice, f"{megabytes:.1f}", *(f"{time:.2f}" for time in times)])
     if scored == set(MLPERF_CASES):

@@ -21,7 +21,7 @@ from ms_kidney.labels import REGIONS
 from ms_kidney.memory import indices_of
 from ms_kidney.patches.framing import Centre, frame_body, frame_kidneys, patch_box, working_lattice
 from ms_kidney.patches.lattice import Lattice, Volume
-from ms_kidney.patches.resampling import resample, resample_within, thinned
+from ms_kidney.patches.resampling import resample, resample_onto, thinned
 from ms_kidney.patches.window import FULL, as_bytes
 from ms_kidney.recipes.schema import Recipe, Stage
 
@@ -133,10 +133,8 @@ def _shares(label: Volume, region: str, lattice: Lattice) -> Volume:
     """On the part of `lattice` that `label` covers. Only the box around the region is resampled."""
     inside = Volume(reduce(np.logical_or, [label.values == value for value in REGIONS[region]]), label.lattice)
     frame = lattice[lattice.box_within(label.lattice)]
-    shares = np.zeros(frame.shape, np.float32)
-    if box := bounding_box(inside.values):
-        part = resample_within(_around(inside, box, lattice), frame)
-        shares[frame.box_within(part.lattice)] = part.values
+    box = bounding_box(inside.values)
+    shares = resample_onto(_around(inside, box, lattice), frame) if box else np.zeros(frame.shape, np.float32)
     return Volume(shares, frame)
 
 

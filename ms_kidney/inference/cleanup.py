@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import cc3d
 import numpy as np
 
-from ms_kidney.patches.lattice import Lattice, Volume
-from ms_kidney.patches.resampling import resample_within
+from ms_kidney.patches.lattice import Volume
+from ms_kidney.patches.resampling import resample_onto
 from ms_kidney.recipes.schema import Cleanup, Pieces
 
 _LESIONS = ("mass", "tumor")
@@ -21,9 +21,9 @@ def clean(maps: Mapping[str, Volume], earlier: Mapping[str, Volume], settings: C
         for lesion in lesions:
             np.maximum(kidney.values, lesion.values, out=kidney.values)
         if liver := earlier.get("liver"):
-            kidney.values[_on(liver, kidney.lattice)] = 0
+            kidney.values[resample_onto(liver, kidney.lattice) > 0.5] = 0
         # A patch sees other organs from angles that it was not trained on, so it may extend a kidney but not add one.
-        located = _on(earlier["kidney"], kidney.lattice) if "kidney" in earlier else None
+        located = resample_onto(earlier["kidney"], kidney.lattice) > 0.5 if "kidney" in earlier else None
         stray = _stray(kidney, settings.kidneys, located)
         for volume in (kidney, *lesions):
             volume.values[stray] = 0
@@ -38,16 +38,11 @@ def _smooth_along_axis(volume: Volume, share: float) -> None:
         volume.values[1:] -= flow
 
 
-def _on(probability: Volume, lattice: Lattice) -> np.ndarray:
-    inside = np.zeros(lattice.shape, bool)
-    inside[lattice.box_within(probability.lattice)] = resample_within(probability, lattice).values > 0.5
-    return inside
-
-
 def _stray(volume: Volume, settings: Pieces, anchors: np.ndarray | None = None) -> np.ndarray:
     """The voxels of the connected pieces that are too small, too doubtful, or on none of the `anchors`."""
     found = volume.values > 0.5
-    pieces, count = cc3d.connected_components(found, return_N=True)
+    # Voxels that share only a corner come apart on a finer grid, so each must stand on its own.
+    pieces, count = cc3d.connected_components(found, connectivity=6, return_N=True)
     numbers, probabilities = pieces[found], volume.values[found]
     sizes = np.bincount(numbers, minlength=count + 1)
     confidences = np.bincount(numbers, probabilities, count + 1) / np.maximum(sizes, 1)

@@ -40,6 +40,13 @@ def resample_within(volume: Volume, lattice: Lattice) -> Volume:
     return Volume(resample(volume, part), part)
 
 
+def resample_onto(volume: Volume, lattice: Lattice) -> np.ndarray:
+    """Values for all of `lattice`, which are 0 where the volume does not reach."""
+    values, part = np.zeros(lattice.shape, np.float32), resample_within(volume, lattice)
+    values[lattice.box_within(part.lattice)] = part.values
+    return values
+
+
 def thinned(volume: Volume, target: Lattice) -> Volume:
     """A view that skips voxels where there are three or more for each of `target`'s. About two are left for each."""
     box = []

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scipy import ndimage
 
 from ms_kidney.inference.cascade import predict
+from ms_kidney.inference.cleanup import clean
 from ms_kidney.patches.framing import working_lattice
 from ms_kidney.patches.lattice import Volume
 from ms_kidney.recipes.schema import Augmentation, Cleanup, Pieces, Recipe
@@ -144,6 +145,14 @@ def test_clean_up_counts_kidneys_only_when_told_to(cleanup, kept):
 def test_a_dropped_lesion_stays_kidney_and_the_others_stay():
     scan, _ = painted((1, (60, 65, 100), 55), (2, (60, 65, 65), 12), (2, (60, 65, 100), 4), (2, (60, 65, 135), 10))
     assert segmented(scan, cleanup=Cleanup(lesions=Pieces(min_ml=1)))[20, 65, [65, 100, 135]].tolist() == [2, 1, 2]
+
+
+def test_a_speck_on_a_lesions_corner_is_judged_on_its_own():
+    lattice = Volume.of(painted()[0]).lattice
+    tumor = np.zeros(lattice.shape, np.float32)
+    tumor[10:20, 10:20, 10:20] = tumor[20, 20, 20] = 1
+    clean({"tumor": Volume(tumor, lattice)}, {}, Cleanup(lesions=Pieces(min_ml=1)))
+    assert (tumor.sum(), tumor[20, 20, 20]) == (1000, 0)
 
 
 def test_the_liver_is_removed_before_the_largest_kidneys_are_chosen():
