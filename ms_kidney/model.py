@@ -61,7 +61,9 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        return _digest(msgspec.json.encode(self.manifest))[:16]
+        """Of what is stored, so that it stays the same when a later release gives the recipe more keys."""
+        stored = msgspec.json.decode((self.folder / "model.json").read_text(encoding="utf-8-sig"))
+        return _digest(msgspec.json.encode(stored))[:16]
 
     def weights_path(self, file_format: Format, stage: str) -> Path:
         """The stage's file, checked against its checksum."""
