@@ -1,9 +1,9 @@
 """Counting tumours one by one, and sizing them against their kidney."""
 
-import cc3d
 import numpy as np
 
 from ms_kidney.boxes import bounding_box
+from ms_kidney.pieces import numbered_pieces
 
 # A ball 4.6 mm across. KiTS19's labels hold stray voxels of 0.003 ml, and its smallest tumour is 0.8 ml.
 MIN_LESION_ML = 0.05
@@ -37,7 +37,7 @@ def _pieces(mask: np.ndarray, cover: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if box is None:
         return np.zeros(0, int), np.zeros(0, int)
     mask = np.ascontiguousarray(mask[box])
-    pieces, count = cc3d.connected_components(mask.view(np.uint8), connectivity=26, return_N=True)
+    pieces, count = numbered_pieces(mask)
     if count == 1:
         return np.array([np.count_nonzero(mask)]), np.array([np.count_nonzero(mask & cover[box])])
     return np.bincount(pieces[mask])[1:], np.bincount(pieces[cover[box]], minlength=count + 1)[1:]

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-import cc3d
 import numpy as np
 
 from ms_kidney.patches.lattice import Volume
 from ms_kidney.patches.resampling import resample_onto
+from ms_kidney.pieces import numbered_pieces
 from ms_kidney.recipes.schema import Cleanup, Pieces
 
 _LESIONS = ("mass", "tumor")
@@ -42,7 +42,7 @@ def _stray(volume: Volume, settings: Pieces, anchors: np.ndarray | None = None) 
     """The voxels of the connected pieces that are too small, too doubtful, or on none of the `anchors`."""
     found = volume.values > 0.5
     # Voxels that share only a corner come apart on a finer grid, so each must stand on its own.
-    pieces, count = cc3d.connected_components(found, connectivity=6, return_N=True)
+    pieces, count = numbered_pieces(found, by_faces=True)
     numbers, probabilities = pieces[found], volume.values[found]
     sizes = np.bincount(numbers, minlength=count + 1)
     confidences = np.bincount(numbers, probabilities, count + 1) / np.maximum(sizes, 1)

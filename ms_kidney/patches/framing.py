@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ms_kidney.boxes import Box, bounding_box, overlap
 from ms_kidney.memory import indices_of
 from ms_kidney.patches.lattice import Lattice, Volume
+from ms_kidney.pieces import numbered_pieces
 from ms_kidney.recipes.schema import Stage
 
 Centre = tuple[float, ...]
@@ -33,7 +34,7 @@ def working_lattice(scan: Lattice, stage: Stage, kidneys: Volume | None) -> Latt
     if kidneys is None or stage.framing.zoom_out == 1:
         return scan.working(stage.grid)
     coarse = _sampled(kidneys, _KIDNEY_SAMPLING_MM)
-    boxes = _plane_boxes(cc3d.connected_components(coarse.values > 0.5))[1:]
+    boxes = _plane_boxes(numbered_pieces(coarse.values > 0.5)[0])[1:]
     widths_mm = (boxes[..., 1] - boxes[..., 0] + 1) * coarse.lattice.spacing_mm[1:]
     along, *across = stage.grid.spacing_mm
     zoom = min((_ROOM * widths_mm / across / stage.output_shape[1:]).max(initial=1), stage.framing.zoom_out)
@@ -106,7 +107,7 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
         thickness = mask[slices].sum(axis=0, dtype=np.uint16)
         if not thickness.any():
             continue
-        pieces, count = cc3d.connected_components(thickness > 0, return_N=True)
+        pieces, count = numbered_pieces(thickness > 0)
         uncovered = thickness > 0
         for number in 1 + np.argsort(-np.bincount(pieces.ravel(), minlength=count + 1)[1:], kind="stable"):
             piece = pieces == number
@@ -124,7 +125,7 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
 
 def _box_centres(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's kidney, and the centre in plane of each whole kidney's bounding box."""
-    kidney_of = cc3d.connected_components(mask)
+    kidney_of, _ = numbered_pieces(mask)
     return kidney_of, _plane_boxes(kidney_of).mean(axis=2)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ms_kidney.boxes import Box, bounding_box, shifted
 from ms_kidney.memory import indices_of, memory_order
+from ms_kidney.pieces import numbered_pieces
 
 # Enough for a centre to a fraction of a millimetre.
 SAMPLE_SIZE = 20_000
@@ -56,7 +57,7 @@ def _split(whole: Part) -> Iterator[Part]:
         return
 
     order = memory_order(whole.inside)
-    stored, count = cc3d.connected_components(np.ascontiguousarray(whole.inside.transpose(order)), return_N=True)
+    stored, count = numbered_pieces(np.ascontiguousarray(whole.inside.transpose(order)))
     if count == 1:
         yield whole
         return
