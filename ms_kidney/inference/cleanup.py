@@ -1,9 +1,11 @@
 """Removing what a stage found but should not have. Nothing here assumes two kidneys or one lesion, unless told to."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
+from ms_kidney.boxes import bounding_box, grown
 from ms_kidney.patches.lattice import Volume
 from ms_kidney.patches.resampling import resample_onto
 from ms_kidney.pieces import numbered_pieces
@@ -15,6 +17,8 @@ _LESIONS = ("mass", "tumor")
 def clean(maps: Mapping[str, Volume], earlier: Mapping[str, Volume], settings: Cleanup) -> None:
     """Changes one stage's probabilities in place, in the light of what `earlier` stages found."""
     lesions = [maps[region] for region in _LESIONS if region in maps]
+    # Bridging makes doubtful pieces look sure, so it comes into play only once they have been judged without it.
+    bridged = [_bridged(lesion, settings) for lesion in lesions]
     for lesion in lesions:
         _smooth_along_axis(lesion, settings.lesion_smoothing)
     if kidney := maps.get("kidney"):
@@ -27,8 +31,27 @@ def clean(maps: Mapping[str, Volume], earlier: Mapping[str, Volume], settings: C
         stray = _stray(kidney, settings.kidneys, located)
         for volume in (kidney, *lesions):
             volume.values[stray] = 0
-    for lesion in lesions:
+    for lesion, fuller in zip(lesions, bridged, strict=True):
         lesion.values[_stray(lesion, settings.lesions)] = 0
+        if fuller:
+            box = lesion.lattice.box_within(fuller.lattice)
+            fuller.values[_stray(fuller, Pieces(), anchors=lesion.values[box] > 0.5)] = 0
+            for volume in filter(None, (lesion, kidney)):
+                np.maximum(volume.values[box], fuller.values, out=volume.values[box])
+
+
+def _bridged(lesion: Volume, settings: Cleanup) -> Volume | None:
+    """The box around the lesions, in which a few slices that missed one are filled in from those on both sides."""
+    gap = settings.lesion_gap_slices
+    box = bounding_box(lesion.values > 0.5) if gap else None
+    if box is None:
+        return None
+    near = lesion[grown(box, (2, 1, 1), lesion.values.shape)]
+    padded = np.pad(near.values, ((gap, gap), (0, 0), (0, 0)))
+    spread = reduce(np.maximum, (padded[at : len(padded) - gap + at] for at in range(gap + 1)))
+    closed = Volume(reduce(np.minimum, (spread[at : len(spread) - gap + at] for at in range(gap + 1))), near.lattice)
+    _smooth_along_axis(closed, settings.lesion_smoothing)
+    return closed
 
 
 def _smooth_along_axis(volume: Volume, share: float) -> None:

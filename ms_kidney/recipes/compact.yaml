@@ -39,3 +39,4 @@ cleanup:
   kidneys: {min_ml: 1, min_confidence: 0.88, trusted_ml: 20}
   lesions: {min_ml: 0.3, min_peak: 0.98}
   lesion_smoothing: 0.25
+  lesion_gap_slices: 3

@@ -171,6 +171,7 @@ class Cleanup(Section, frozen=True):
     kidneys: Pieces = field(default_factory=Pieces)
     lesions: Pieces = field(default_factory=Pieces)
     lesion_smoothing: Annotated[float, Meta(ge=0, le=1 / 3)] = 0
+    lesion_gap_slices: Annotated[int, Meta(ge=0, le=16)] = 0
 
 
 class Data(Section, frozen=True):

@@ -155,6 +155,21 @@ def test_a_speck_on_a_lesions_corner_is_judged_on_its_own():
     assert (tumor.sum(), tumor[20, 20, 20]) == (1000, 0)
 
 
+@pytest.mark.parametrize(
+    ("gap", "peak", "slices"),
+    [(3, 1, range(10, 19)), (4, 1, range(10, 13)), (3, 0.8, [])],
+    ids=["near", "far", "unsure"],
+)
+def test_a_sure_lesion_is_filled_in_across_missed_slices_and_grows_no_further(gap, peak, slices):
+    lattice = Volume.of(painted()[0]).lattice
+    tumor = np.zeros(lattice.shape, np.float32)
+    tumor[10:13, 10:20, 10:20], tumor[13 + gap : 16 + gap, 10:20, 10:20] = peak, 0.8
+    maps = {"kidney": Volume(np.zeros_like(tumor), lattice), "tumor": Volume(tumor, lattice)}
+    clean(maps, {}, Cleanup(lesions=Pieces(min_peak=0.9), lesion_gap_slices=3))
+    assert np.flatnonzero(tumor.max(axis=(1, 2)) > 0.5).tolist() == list(slices)
+    assert (maps["kidney"].values >= tumor).all()
+
+
 def test_the_liver_is_removed_before_the_largest_kidneys_are_chosen():
     scan, _ = painted(*THREE)
     scan.voxels[:, :, :65] *= 3
