@@ -47,7 +47,7 @@ def test_the_bundled_models_can_be_averaged():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "kidney", "tumor"),
-    [([], 0.965, 0.81), (["--model", "compact"], 0.96, 0.8), (["--accurate"], 0.968, 0.84)],
+    [([], 0.965, 0.83), (["--model", "compact"], 0.96, 0.8), (["--accurate"], 0.968, 0.84)],
 )
 def test_dice_on_the_validation_slabs(real_data, tmp_path, flags, kidney, tumor):
     slabs = real_data / "kits19-slabs"
@@ -83,6 +83,11 @@ def test_other_hospitals_scans_have_two_whole_kidneys_and_no_tumor(real_data, se
     assert [(kidney.side, kidney.cut) for kidney in result.measurements.kidneys] == [("right", False), ("left", False)]
     assert all(90 < kidney.volume_ml < 330 for kidney in result.measurements.kidneys)
     assert not result.measurements.lesions
+
+
+@pytest.mark.parametrize("name", ["hcctace_005", "hcctace_007"])
+def test_the_cysts_of_the_training_scans_are_not_tumors(real_data, segmenter, name):
+    assert not segmenter.segment(real_data / f"unlabelled/{name}.nii.gz").measurements.lesions
 
 
 def test_a_pelvis_has_no_kidney(real_data, segmenter):
