@@ -1,9 +1,9 @@
 """Removing what a stage found but should not have. Nothing here assumes two kidneys or one lesion, unless told to."""
 
 from collections.abc import Mapping
-from functools import reduce
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ms_kidney.boxes import bounding_box, grown
 from ms_kidney.patches.lattice import Volume
@@ -48,8 +48,8 @@ def _bridged(lesion: Volume, settings: Cleanup) -> Volume | None:
         return None
     near = lesion[grown(box, (2, 1, 1), lesion.values.shape)]
     padded = np.pad(near.values, ((gap, gap), (0, 0), (0, 0)))
-    spread = reduce(np.maximum, (padded[at : len(padded) - gap + at] for at in range(gap + 1)))
-    closed = Volume(reduce(np.minimum, (spread[at : len(spread) - gap + at] for at in range(gap + 1))), near.lattice)
+    spread = sliding_window_view(padded, gap + 1, axis=0).max(axis=-1)
+    closed = Volume(sliding_window_view(spread, gap + 1, axis=0).min(axis=-1), near.lattice)
     _smooth_along_axis(closed, settings.lesion_smoothing)
     return closed
 

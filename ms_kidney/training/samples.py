@@ -55,8 +55,9 @@ class Sampler:
         needs_contrast = has_tumor and case.index.tumor_ml < _LARGE_TUMOR_ML
         settings, draw = self.stage.augmentation, rng.random()
         if draw < settings.paste_tumor + settings.paste_cyst and self.donors and _is_enhanced(case) and not has_tumor:
-            needs_contrast = draw < settings.paste_tumor
-            self._paste(patch, regions, case, rng, as_cyst=not needs_contrast)
+            as_cyst = draw >= settings.paste_tumor
+            self._paste(patch, regions, case, rng, as_cyst)
+            needs_contrast = not as_cyst
         kidney_hu = case.index.organ_hu if _is_enhanced(case) and not needs_contrast else None
         return varied_intensity(patch, self.stage, kidney_hu, rng), _targets(regions, self.stage)
 
