@@ -90,6 +90,12 @@ def test_the_cysts_of_the_training_scans_are_not_tumors(real_data, segmenter, na
     assert not segmenter.segment(real_data / f"unlabelled/{name}.nii.gz").measurements.lesions
 
 
+@pytest.mark.parametrize("kept", [np.s_[:], np.s_[:45]], ids=["whole", "pelvis"])
+def test_a_large_patients_rectum_is_no_kidney(real_data, segmenter, kept):
+    scan = read_scan(real_data / "unlabelled/kits_00001_noncontrast.nii.gz")
+    assert not segmenter.segment(Scan(scan.voxels[kept], scan.affine * (1, 1.1, 1.1, 1))).mask[:45].any()
+
+
 def test_a_pelvis_has_no_kidney(real_data, segmenter):
     scan = read_scan(real_data / "unlabelled/acrinflt_001.nii.gz")
     assert not segmenter.segment(Scan(scan.voxels[:42], scan.affine)).mask.any()

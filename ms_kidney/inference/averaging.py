@@ -12,7 +12,6 @@ from ms_kidney.recipes.schema import Recipe, Stage
 Axes = tuple[int, ...]
 
 _Z, _Y, _X = -3, -2, -1
-_AVERAGED_PEAK = 0.95
 
 
 def known_flips(stage: Stage) -> list[Axes]:
@@ -25,8 +24,9 @@ def known_flips(stage: Stage) -> list[Axes]:
 
 def for_averages(recipe: Recipe) -> Recipe:
     """An average peaks lower than one opinion does, so less is asked of a lesion."""
-    lesions = replace(recipe.cleanup.lesions, min_peak=min(recipe.cleanup.lesions.min_peak, _AVERAGED_PEAK))
-    return replace(recipe, cleanup=replace(recipe.cleanup, lesions=lesions))
+    cleanup = recipe.cleanup
+    lesions = replace(cleanup.lesions, min_peak=min(cleanup.lesions.min_peak, cleanup.averaged_peak))
+    return replace(recipe, cleanup=replace(cleanup, lesions=lesions))
 
 
 def over_flips(engine: Engine, flips: Sequence[Axes]) -> Engine:

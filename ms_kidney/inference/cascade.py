@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ms_kidney.boxes import bounding_box, grown
-from ms_kidney.inference.cleanup import clean
+from ms_kidney.inference.cleanup import clean, drop_crumbs
 from ms_kidney.inference.engines import Engine
 from ms_kidney.inference.stage import predict_stage
 from ms_kidney.labels import CYST, KIDNEY, TUMOR
@@ -40,6 +40,7 @@ def predict(scan: Scan, recipe: Recipe, engines: Mapping[str, Engine]) -> tuple[
     mask = scan.empty_mask()
     for region, value in _PAINTING.items():
         if inside := _inside(found.get(region), image.lattice):
+            drop_crumbs(region, inside, recipe.cleanup)
             np.copyto(mask[image.lattice.box_within(inside.lattice)], value, "unsafe", where=inside.values)
     return mask, _confidence(found)
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ms_kidney.boxes import bounding_box, grown
+from ms_kidney.inference.neighbours import bridged, even_out, smooth
+from ms_kidney.inference.offshoots import offshoots
 from ms_kidney.patches.lattice import Volume
 from ms_kidney.patches.resampling import resample_onto
 from ms_kidney.pieces import numbered_pieces
@@ -16,49 +16,54 @@ _LESIONS = ("mass", "tumor")
 
 def clean(maps: Mapping[str, Volume], earlier: Mapping[str, Volume], settings: Cleanup) -> None:
     """Changes one stage's probabilities in place, in the light of what `earlier` stages found."""
-    lesions = [maps[region] for region in _LESIONS if region in maps]
+    kidney, lesions = maps.get("kidney"), [maps[region] for region in _LESIONS if region in maps]
     # Bridging makes doubtful pieces look sure, so it comes into play only once they have been judged without it.
-    bridged = [_bridged(lesion, settings) for lesion in lesions]
-    for lesion in lesions:
-        _smooth_along_axis(lesion, settings.lesion_smoothing)
-    if kidney := maps.get("kidney"):
-        for lesion in lesions:
-            np.maximum(kidney.values, lesion.values, out=kidney.values)
-        if liver := earlier.get("liver"):
-            kidney.values[resample_onto(liver, kidney.lattice) > 0.5] = 0
-        # A patch sees other organs from angles that it was not trained on, so it may extend a kidney but not add one.
-        located = resample_onto(earlier["kidney"], kidney.lattice) > 0.5 if "kidney" in earlier else None
-        stray = _stray(kidney, settings.kidneys, located)
-        for volume in (kidney, *lesions):
-            volume.values[stray] = 0
-    for lesion, fuller in zip(lesions, bridged, strict=True):
+    fillings = [bridged(lesion, settings.lesion_gap_slices) for lesion in lesions]
+    for volume in filter(None, (*lesions, *fillings)):
+        smooth(volume, settings.lesion_smoothing)
+    if kidney:
+        _clean_kidneys(kidney, lesions, earlier, settings)
+    for lesion, filling in zip(lesions, fillings, strict=True):
         lesion.values[_stray(lesion, settings.lesions)] = 0
-        if fuller:
-            box = lesion.lattice.box_within(fuller.lattice)
-            fuller.values[_stray(fuller, Pieces(), anchors=lesion.values[box] > 0.5)] = 0
-            for volume in filter(None, (lesion, kidney)):
-                np.maximum(volume.values[box], fuller.values, out=volume.values[box])
+        if filling:
+            _fill_in(lesion, filling, kidney)
 
 
-def _bridged(lesion: Volume, settings: Cleanup) -> Volume | None:
-    """The box around the lesions, in which a few slices that missed one are filled in from those on both sides."""
-    gap = settings.lesion_gap_slices
-    box = bounding_box(lesion.values > 0.5) if gap else None
-    if box is None:
-        return None
-    near = lesion[grown(box, (2, 1, 1), lesion.values.shape)]
-    padded = np.pad(near.values, ((gap, gap), (0, 0), (0, 0)))
-    spread = sliding_window_view(padded, gap + 1, axis=0).max(axis=-1)
-    closed = Volume(sliding_window_view(spread, gap + 1, axis=0).min(axis=-1), near.lattice)
-    _smooth_along_axis(closed, settings.lesion_smoothing)
-    return closed
+def drop_crumbs(region: str, inside: Volume, settings: Cleanup) -> None:
+    """On the scan's own grid, a lesion's thin parts can come off. Each would count as a lesion."""
+    if region in _LESIONS and settings.lesions.min_ml:
+        pieces, count = numbered_pieces(inside.values)
+        if count > 1:
+            numbers = pieces[inside.values]
+            is_large = np.bincount(numbers) * inside.lattice.voxel_ml >= settings.lesions.min_ml
+            inside.values[inside.values] = is_large[numbers]
 
 
-def _smooth_along_axis(volume: Volume, share: float) -> None:
-    if share:
-        flow = np.diff(volume.values, axis=0) * share
-        volume.values[:-1] += flow
-        volume.values[1:] -= flow
+def _clean_kidneys(kidney: Volume, lesions: list[Volume], earlier: Mapping[str, Volume], settings: Cleanup) -> None:
+    if settings.kidney_step_mm is not None:
+        even_out(kidney, settings.kidney_step_mm)
+    for lesion in lesions:
+        np.maximum(kidney.values, lesion.values, out=kidney.values)
+    if liver := earlier.get("liver"):
+        kidney.values[resample_onto(liver, kidney.lattice) > 0.5] = 0
+    # A patch sees other organs from angles that it was not trained on, so it may extend a kidney but not add one.
+    located = resample_onto(earlier["kidney"], kidney.lattice) > 0.5 if "kidney" in earlier else None
+    if settings.offshoots:
+        _erase(offshoots(kidney, settings.offshoots), kidney, *lesions)
+    _erase(_stray(kidney, settings.kidneys, located), kidney, *lesions)
+
+
+def _erase(voxels: np.ndarray, *volumes: Volume) -> None:
+    for volume in volumes:
+        volume.values[voxels] = 0
+
+
+def _fill_in(lesion: Volume, filling: Volume, kidney: Volume | None) -> None:
+    """Adds those pieces of `filling` that hold some of `lesion`."""
+    box = lesion.lattice.box_within(filling.lattice)
+    filling.values[_stray(filling, Pieces(), anchors=lesion.values[box] > 0.5)] = 0
+    for volume in filter(None, (lesion, kidney)):
+        np.maximum(volume.values[box], filling.values, out=volume.values[box])
 
 
 def _stray(volume: Volume, settings: Pieces, anchors: np.ndarray | None = None) -> np.ndarray:
@@ -75,7 +80,18 @@ def _stray(volume: Volume, settings: Pieces, anchors: np.ndarray | None = None) 
         kept &= np.bincount(numbers, anchors[found], count + 1) > 0
     peaks_enough = np.bincount(numbers[probabilities >= settings.min_peak], minlength=count + 1) > 0
     is_sure = peaks_enough & (confidences >= settings.min_confidence)
-    kept &= is_sure | (volumes_ml >= (np.inf if settings.trusted_ml is None else settings.trusted_ml))
+    is_trusted = volumes_ml >= (np.inf if settings.trusted_ml is None else settings.trusted_ml)
+    if settings.min_lone_confidence:
+        is_sure &= (confidences >= settings.min_lone_confidence) | _has_company(found, numbers, kept & is_trusted)
+    kept &= is_sure | is_trusted
     kept[np.argsort(-sizes * kept, kind="stable")[settings.keep_largest or len(sizes) :]] = False
     found[found] = ~kept[numbers]
     return found
+
+
+def _has_company(found: np.ndarray, numbers: np.ndarray, is_trusted: np.ndarray) -> np.ndarray:
+    """Which pieces share a slice with a trusted one or, if there is none, run on past the scan's end."""
+    slices = np.repeat(np.arange(len(found)), [np.count_nonzero(plane) for plane in found])
+    is_likely = np.zeros(len(found), bool)
+    is_likely[slices[is_trusted[numbers]] if is_trusted.any() else [0, -1]] = True
+    return np.bincount(numbers[is_likely[slices]], minlength=len(is_trusted)) > 0

@@ -36,7 +36,10 @@ stages:
       paste_cyst: 0.35
     training: {<<: *training, steps: 50000, sample_dice: 0.5}
 cleanup:
-  kidneys: {min_ml: 1, min_confidence: 0.88, trusted_ml: 20}
+  kidneys: {min_ml: 1, min_confidence: 0.88, min_lone_confidence: 0.94, trusted_ml: 40}
   lesions: {min_ml: 0.3, min_peak: 0.98}
+  offshoots: {max_ml: 10, neck_mm: 2.5, within_mm: 10}
+  kidney_step_mm: 2.5
+  averaged_peak: 0.95
   lesion_smoothing: 0.25
   lesion_gap_slices: 3

@@ -162,14 +162,24 @@ class Pieces(Section, frozen=True):
 
     min_ml: Amount = 0
     min_confidence: Share = 0
+    min_lone_confidence: Share = 0
     min_peak: Share = 0
     trusted_ml: Amount | None = None
     keep_largest: Count | None = None
 
 
+class Offshoots(Section, frozen=True):
+    max_ml: Amount = 10
+    neck_mm: Amount = 2.5
+    within_mm: Amount = 10
+
+
 class Cleanup(Section, frozen=True):
     kidneys: Pieces = field(default_factory=Pieces)
     lesions: Pieces = field(default_factory=Pieces)
+    offshoots: Offshoots | None = None
+    kidney_step_mm: Amount | None = None
+    averaged_peak: Share = 1
     lesion_smoothing: Annotated[float, Meta(ge=0, le=1 / 3)] = 0
     lesion_gap_slices: Annotated[int, Meta(ge=0, le=16)] = 0
 

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scipy import ndimage
 
 from ms_kidney.inference.cascade import predict
-from ms_kidney.inference.cleanup import clean
+from ms_kidney.inference.cleanup import clean, drop_crumbs
 from ms_kidney.patches.framing import working_lattice
 from ms_kidney.patches.lattice import Volume
-from ms_kidney.recipes.schema import Augmentation, Cleanup, Pieces, Recipe
+from ms_kidney.recipes.schema import Augmentation, Cleanup, Offshoots, Pieces, Recipe
 from ms_kidney.scans.scan import Scan
 from tests.stages import make_stage
 
@@ -168,6 +168,96 @@ def test_a_sure_lesion_is_filled_in_across_missed_slices_and_grows_no_further(ga
     clean(maps, {}, Cleanup(lesions=Pieces(min_peak=0.9), lesion_gap_slices=3))
     assert np.flatnonzero(tumor.max(axis=(1, 2)) > 0.5).tolist() == list(slices)
     assert (maps["kidney"].values >= tumor).all()
+
+
+@pytest.mark.parametrize(("width", "corrected"), [(2, False), (3, True), (12, True)])
+@pytest.mark.parametrize("wrong", [0, 1], ids=["notch", "spur"])
+def test_one_slices_stray_outline_gives_way_to_its_neighbours(wrong, width, corrected):
+    lattice = Volume.of(painted()[0]).lattice
+    right = np.zeros(lattice.shape, np.float32)
+    right[10:20, 20:50, 20:50] = 1
+    kidney = right.copy()
+    start = 50 if wrong else 50 - width
+    kidney[14, 25:45, start : start + width] = wrong
+    expected = kidney.copy()
+    if corrected:
+        beyond = np.s_[14, 25:45, 52:] if wrong else np.s_[14, 25:45, :48]
+        expected[beyond] = right[beyond]
+    clean({"kidney": Volume(kidney, lattice)}, {}, Cleanup(kidney_step_mm=2))
+    np.testing.assert_array_equal(kidney, expected)
+
+
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=8), st.floats(0, 1e9))
+def test_a_kidney_that_widens_or_narrows_steadily_is_left_as_it_is(radii, step_mm):
+    lattice = Volume.of(painted()[0]).lattice[np.s_[0 : len(radii), 0:64, 0:64]]
+    distances = np.hypot(*np.ogrid[-32:32, -32:32])
+    for order in (sorted(radii), sorted(radii, reverse=True)):
+        kidney = np.array([distances < radius for radius in order], np.float32)
+        before = kidney.copy()
+        clean({"kidney": Volume(kidney, lattice)}, {}, Cleanup(kidney_step_mm=step_mm))
+        np.testing.assert_array_equal(kidney, before)
+
+
+@pytest.mark.parametrize(
+    ("piece", "neck", "stays"),
+    [
+        (np.s_[14:18, 30:44, 66:80], 2, False),
+        (np.s_[14:18, 30:44, 66:80], 0, False),
+        (np.s_[14:18, 30:44, 66:80], 5, True),
+        (np.s_[14:18, 30:44, 90:104], 0, True),
+        (np.s_[12:20, 20:50, 66:96], 2, True),
+        (np.s_[0:18, 34:42, 66:74], 2, True),
+    ],
+    ids=["on a thread", "beside", "on a stalk", "far away", "large", "cut by the scan's end"],
+)
+def test_a_small_piece_that_barely_hangs_on_a_kidney_is_removed(piece, neck, stays):
+    lattice = Volume.of(painted()[0]).lattice
+    kidney, tumor = np.zeros((2, *lattice.shape), np.float32)
+    kidney[10:22, 20:60, 20:60] = kidney[15, 36 : 36 + neck, 60:66] = tumor[piece] = 1
+    maps = {"kidney": Volume(kidney, lattice), "tumor": Volume(tumor, lattice)}
+    clean(maps, {}, Cleanup(offshoots=Offshoots()))
+    assert np.unique([kidney[piece], tumor[piece]]).tolist() == [stays]
+    assert kidney[10:22, 20:60, 20:60].all()
+
+
+@given(st.tuples(*[st.integers(1, 9)] * 3), st.floats(0, 1), st.integers(0, 99))
+def test_removing_offshoots_only_ever_removes(shape, share, seed):
+    lattice = Volume.of(painted()[0]).lattice[tuple(slice(0, side) for side in shape)]
+    before = (np.random.default_rng(seed).random(shape) < share).astype(np.float32)
+    kidney = before.copy()
+    clean({"kidney": Volume(kidney, lattice)}, {}, Cleanup(offshoots=Offshoots(max_ml=0.01, neck_mm=0)))
+    assert (kidney <= before).all()
+    assert np.array_equal(kidney[[0, -1]], before[[0, -1]])
+
+
+@pytest.mark.parametrize(
+    ("slices", "probability", "with_kidney", "stays"),
+    [
+        (np.s_[22:26], 0.9, True, True),
+        (np.s_[4:8], 0.9, True, False),
+        (np.s_[0:4], 0.9, True, False),
+        (np.s_[4:8], 0.96, True, True),
+        (np.s_[4:8], 0.9, False, False),
+        (np.s_[0:4], 0.9, False, True),
+    ],
+    ids=["level with a kidney", "far below", "far below and cut", "far below but sure", "alone", "alone and cut"],
+)
+def test_a_small_piece_far_from_any_kidneys_level_must_be_surer(slices, probability, with_kidney, stays):
+    lattice = Volume.of(painted()[0]).lattice
+    kidney = np.zeros(lattice.shape, np.float32)
+    kidney[20:30, 20:60, 20:60], kidney[slices, 30:50, 130:150] = with_kidney * 0.8, probability
+    settings = Pieces(min_confidence=0.88, min_lone_confidence=0.94, trusted_ml=40)
+    clean({"kidney": Volume(kidney, lattice)}, {}, Cleanup(kidneys=settings))
+    assert (kidney[..., 100:].any(), kidney[..., :100].any()) == (stays, with_kidney)
+
+
+@pytest.mark.parametrize(("region", "voxels"), [("tumor", 1000), ("mass", 1000), ("kidney", 1001)])
+def test_a_crumb_on_the_scans_grid_is_no_lesion(region, voxels):
+    lattice = Volume.of(painted()[0]).lattice
+    inside = np.zeros(lattice.shape, bool)
+    inside[10:20, 10:20, 10:20] = inside[15, 15, 22] = True
+    drop_crumbs(region, Volume(inside, lattice), Cleanup(lesions=Pieces(min_ml=0.3)))
+    assert inside.sum() == voxels
 
 
 def test_the_liver_is_removed_before_the_largest_kidneys_are_chosen():
