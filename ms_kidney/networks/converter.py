@@ -5,6 +5,7 @@ from mindspore import Parameter, Tensor, nn, ops
 from mindspore.common.initializer import initializer
 
 from ms_kidney.networks.layers import WEIGHT_INIT, NormRelu, convolution
+from ms_kidney.networks.unfolding import frugal
 
 SLICES = 5
 
@@ -26,8 +27,8 @@ class StackConvolution(nn.Cell):
         self.sizes = (outputs, inputs, side * side, kept, depth)
         self.kernel_shape = (outputs * kept, inputs * depth, side, side)
         self.product = ops.MatMul()
-        self.convolve = ops.Conv2D(
-            outputs * kept, (side, side), pad_mode="pad", pad=(1, 1, 1, 1), stride=(stride, stride)
+        self.convolve = frugal(
+            ops.Conv2D(outputs * kept, (side, side), pad_mode="pad", pad=(1, 1, 1, 1), stride=(stride, stride))
         )
         self.norm = NormRelu(outputs * kept)
 

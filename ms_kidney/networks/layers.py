@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import HeUniform
 
+from ms_kidney.networks.unfolding import frugal
+
 # The same scale as PyTorch's default, on which the learning rates were chosen.
 WEIGHT_INIT = HeUniform(negative_slope=5**0.5)
 # Most pixels are background; starting there saves the first few hundred steps.
@@ -14,7 +16,7 @@ Sides = tuple[int, int]
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, bias: float | None = None) -> nn.Cell:
-    return nn.Conv2d(
+    layer = nn.Conv2d(
         inputs,
         outputs,
         kernel,
@@ -25,6 +27,8 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, bias: f
         weight_init=WEIGHT_INIT,
         bias_init=bias,
     )
+    layer.conv2d = frugal(layer.conv2d)
+    return layer
 
 
 class NormRelu(nn.Cell):

@@ -33,9 +33,16 @@ class UpConvolution(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         batch, channels, depth, height, width = x.shape
-        x = self.convolution(_flat(x)).reshape(batch * channels * 4, 2, depth * height * width).transpose(0, 2, 1)
-        x = x.reshape(batch * channels, 2, 2, depth, height, width * 2).transpose(0, 3, 1, 4, 2, 5)
+        maps = batch * channels
+        x = self._woven(self.convolution(_flat(x)), maps * 4, depth * height * width, 1)
+        x = self._woven(x, maps * 2, depth * height, width * 2)
+        x = self._woven(x, maps, depth, height * width * 4)
         return x.reshape(batch, channels, depth * 2, height * 2, width * 2)
+
+    def _woven(self, x: Tensor, pairs: int, runs: int, length: int) -> Tensor:
+        """Interleaves pairs of maps, a run at a time. On a CPU, Transpose keeps an index twice the tensor's size."""
+        x = x.reshape(pairs, 2 * runs, length)
+        return ops.cat([x[:, :runs], x[:, runs:]], 2)  # Split does not export to ONNX.
 
 
 class UNet(nn.Cell):

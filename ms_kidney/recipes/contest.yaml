@@ -14,5 +14,5 @@ stages:
       contrast: 0.25
       noise_hu: 20
       cut_stack: 0.3
-    training: {steps: 40000, batch_size: 4, learning_rate: 0.003, weight_decay: 0.05}
+    training: {steps: 80000, batch_size: 2, learning_rate: 0.003, weight_decay: 0.05}
 cleanup: {kidneys: {min_ml: 5}}

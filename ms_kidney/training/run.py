@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import mindspore as ms
 from filelock import FileLock, Timeout
 
 from ms_kidney.datasets.cache import CachedCase, cache_cases
@@ -32,8 +33,9 @@ def train(plan: Plan, setting: Setting, cache: Path, overwrite: bool = False) ->
                 weights[name] = start
                 continue
             count = len(plan.splits[stage.organ].training)
-            trainer = StageTrainer(plan.recipe, name, setting, start)
-            weights[name] = trainer.train(cached[name][:count], cached[name][count:])
+            training, validation = cached[name][:count], cached[name][count:]
+            weights[name] = StageTrainer(plan.recipe, name, setting, start).train(training, validation)
+            ms.ms_memory_recycle()  # Compiled graphs hold gigabytes of working memory, which the next stage needs.
         if setting.cluster.leads:
             _write_model(plan, weights, setting.folder / "model")
 

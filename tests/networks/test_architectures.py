@@ -11,6 +11,7 @@ from ms_kidney.inference import export as exporting
 from ms_kidney.inference.engines import load_engine
 from ms_kidney.inference.mindspore_engines import network_engine
 from ms_kidney.model import Manifest, Model, WeightsFile, open_model
+from ms_kidney.networks import unfolding
 from ms_kidney.networks.building import build_network
 from ms_kidney.networks.checkpoints import arrays_of, load_arrays, read_checkpoint, write_checkpoint
 from ms_kidney.recipes.schema import Hybrid, Recipe, Training
@@ -47,6 +48,22 @@ def test_every_parameter_gets_a_gradient(stage):
     weights = network.trainable_params()
     gradients = ms.grad(Loss(network, stage.training), None, weights)(patches, targets)
     assert [w.name for w, g in zip(weights, gradients, strict=True) if not np.abs(g.asnumpy()).max() > 0] == []
+
+
+def test_convolving_row_by_row_gives_the_same_gradients(monkeypatch):
+    stage = make_stage("published-hybrid")
+    patches = ms.Tensor(noise(stage))
+    usual = build_network(stage).set_train()
+    monkeypatch.setattr(unfolding, "MOST_UNFOLDED_VALUES", 0)
+    frugal = build_network(stage).set_train()
+    load_arrays(frugal, arrays_of(usual), "usual")
+    cells = [cell for _, cell in frugal.cells_and_names() if isinstance(cell, unfolding.RowByRow)]
+    assert cells
+    for cell in cells:
+        del cell.whole
+    first, second = (ms.grad(network, None, network.trainable_params())(patches) for network in (usual, frugal))
+    for one, other in zip(first, second, strict=True):
+        assert np.abs((one - other).asnumpy()).max() <= 0.02 * np.abs(one.asnumpy()).max() + 1e-3
 
 
 def test_weights_come_back_from_any_folder(stage, tmp_path):
