@@ -19,7 +19,7 @@ train labeller compact first-set 2100 2900
 build full-set --labeller "$work/labeller/model"
 echo "Check the model-labelled kidneys in $work/full-set/pictures" >&2
 
-train hybrid hybrid full-set 10000 25500
+train hybrid hybrid full-set 10000 36500
 train compact compact full-set 8000 10700 --pretrained "$work/labeller/model"
 for name in hybrid compact; do
     ms-kidney export --model "$work/$name/model" --file_format ONNX CKPT -o "$ROOT/ms_kidney/weights/$name" --overwrite
