@@ -1,4 +1,4 @@
-"""Segmenting many scans, each read while the networks work on the one before."""
+"""Segmenting many scans, with the last written and the next read while the networks work on one."""
 
 import logging
 import sys
@@ -18,6 +18,7 @@ from ms_kidney.scans.reading import read_scan
 
 if TYPE_CHECKING:
     from ms_kidney.scans.scan import Scan
+    from ms_kidney.segmenter import Segmentation
 
 log = logging.getLogger(__name__)
 
@@ -60,20 +61,26 @@ def segment_all(scans: Sequence[ScanInput], folder: OutputFolder, device: str | 
 
 
 def _run(jobs: list[Job], folder: OutputFolder, device: str | None, outcome: Outcome) -> None:
-    with ThreadPoolExecutor(1) as reader:
-        reading: Future[Scan] = reader.submit(read_scan, jobs[0].scan)
+    # One thread takes reading and writing in turn, so that no more than two scans are in memory.
+    with ThreadPoolExecutor(1) as files:
+        reading: Future[Scan] = files.submit(read_scan, jobs[0].scan)
         from ms_kidney.segmenter import Segmenter  # Loads while the first scan is read.
 
         segmenter = Segmenter(folder.panel.source, device, folder.panel.accurate)
         runtime = "onnxruntime" if segmenter.file_format == "ONNX" else "mindspore"
         versions = {"ms_kidney": __version__, runtime: sys.modules[runtime].__version__}
+
+        def write(job: Job, result: "Segmentation") -> None:
+            with outcome.trying(job.scan):
+                log.info("%s", _line(folder.write(job, result, versions)))
+                outcome.done += 1
+
         for number, job in enumerate(progress(jobs, "scan"), 1):
             current = reading
             if number < len(jobs):
-                reading = reader.submit(read_scan, jobs[number].scan)
+                reading = files.submit(read_scan, jobs[number].scan)
             with outcome.trying(job.scan):
-                log.info("%s", _line(folder.write(job, segmenter.segment(current.result()), versions)))
-                outcome.done += 1
+                files.submit(write, job, segmenter.segment(current.result()))
 
 
 def _line(record: Record) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from ms_kidney.boxes import Box, bounding_box, overlap
-from ms_kidney.memory import indices_of
 from ms_kidney.patches.lattice import Lattice, Volume
 from ms_kidney.pieces import numbered_pieces
 from ms_kidney.recipes.schema import Stage
@@ -102,7 +101,8 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
     """For each position along the axis, a patch on each kidney that is in the patch's slices."""
     depth, *sides = stage.output_shape
     whole_kidneys = _box_centres(mask) if stage.framing.type == "box" else None
-    for z in _tiles(scan_slices, depth, 1):
+    reach = stage.framing.patch[0]
+    for z in filter(lambda z: -reach < z < len(mask) + reach, _tiles(scan_slices, depth, 1)):
         slices = overlap(patch_box([z], stage.framing.patch[:1]), mask.shape[:1])[0]
         thickness = mask[slices].sum(axis=0, dtype=np.uint16)
         if not thickness.any():
@@ -113,14 +113,19 @@ def _centred(mask: np.ndarray, stage: Stage, scan_slices: slice) -> Iterator[Cen
             piece = pieces == number
             if not (piece & uncovered).any():
                 continue
-            rows, columns = indices_of(piece).T
             if whole_kidneys:
                 kidney_of, box_centres = whole_kidneys
-                middle = box_centres[kidney_of[slices][:, rows[0], columns[0]].max()]
+                row, column = np.unravel_index(piece.argmax(), piece.shape)
+                middle = box_centres[kidney_of[slices][:, row, column].max()]
             else:
-                middle = np.average([rows, columns], axis=1, weights=thickness[rows, columns])
+                middle = _centre_of_gravity(thickness * piece)
             for centre in _covering(piece, middle, sides, uncovered):
                 yield z, *centre
+
+
+def _centre_of_gravity(weights: np.ndarray) -> np.ndarray:
+    profiles = weights.sum(axis=1), weights.sum(axis=0)
+    return np.array([profile @ np.arange(len(profile)) / profile.sum() for profile in profiles])
 
 
 def _box_centres(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 from ms_kidney.errors import KidneyError
 
 AIR_HU = -1024
+_MAX_HU = np.iinfo(np.int16).max
 MAX_VOXELS = 2**31  # 2,048 slices of 1,024 x 1,024, or 4 GiB of HU.
 PIECE_VOXELS = 2**17  # Small enough to stay in the processor's cache from one pass to the next.
 LABEL_TOLERANCE = 0.02  # Covers labels that were squeezed into 8 bits with a scale factor.
@@ -55,11 +56,12 @@ def rescaled(values: np.ndarray, slope: float, intercept: float) -> np.ndarray:
 
 def _store_hu(values: np.ndarray, out: np.ndarray) -> None:
     if values.dtype == np.int16:
-        np.maximum(values, AIR_HU, out=out)
+        # With both bounds in the array's own type, clip is vectorised; maximum with a scalar is not.
+        np.clip(values, np.int16(AIR_HU), np.int16(_MAX_HU), out=out)
         return
     values = values.astype(np.result_type(values.dtype, np.float32), copy=False)
     np.fmax(values, AIR_HU, out=values)  # Unlike maximum, fmax replaces NaN.
-    np.minimum(values, np.iinfo(np.int16).max, out=values)
+    np.minimum(values, _MAX_HU, out=values)
     out[...] = np.rint(values, out=values)
 
 

@@ -15,6 +15,7 @@ from ms_kidney import KidneyError, Segmenter
 from ms_kidney.cli.main import main
 from ms_kidney.datasets.phantoms import make_phantom
 from ms_kidney.model import BUNDLED
+from ms_kidney.reporting.record import write_record
 from ms_kidney.scans.reading import read_mask
 from ms_kidney.scans.scan import Scan
 from ms_kidney.scans.writing import write_scan
@@ -168,6 +169,19 @@ def test_a_failed_write_leaves_no_part_of_the_result(scans, tmp_path, monkeypatc
     monkeypatch.setattr("ms_kidney.reporting.output_folder.write_record", full)
     assert segment(scans, "-o", tmp_path / "out") == 1
     assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize(("failing", "other"), ["ab", "ba"])
+def test_a_failed_write_is_charged_to_its_own_scan(scans, tmp_path, monkeypatch, caplog, failing, other):
+    def write(path, record):
+        if record.name == failing:
+            raise OSError(28, "No space left on device")
+        write_record(path, record)
+
+    monkeypatch.setattr("ms_kidney.reporting.output_folder.write_record", write)
+    assert segment(scans, "-o", tmp_path / "out") == 1
+    assert f"1 segmented, 1 failed ({failing})" in caplog.text
+    assert stamps(tmp_path / "out").keys() == {f"{other}.json", f"{other}.nii.gz"}
 
 
 def test_no_patient_name_reaches_a_log_or_a_page(tmp_path):
