@@ -51,8 +51,7 @@ def frame_body(image: Volume, lattice: Lattice, stage: Stage) -> list[Centre]:
     for axis, part in enumerate(box):
         low, high = coarse.lattice.position_of(axis, np.array([part.start - 1, part.stop]))
         if axis and stage.framing.reach_mm:
-            profile = tissue.sum(axis=(0, 3 - axis))
-            middle = coarse.lattice.position_of(axis, np.average(np.arange(len(profile)), weights=profile))
+            middle = coarse.lattice.position_of(axis, _centre_of_gravity(tissue.sum(axis=0))[axis - 1])
             low, high = max(low, middle - stage.framing.reach_mm), min(high, middle + stage.framing.reach_mm)
         first, last = lattice.index_of(axis, np.array([low, high])).round().clip(0, lattice.shape[axis] - 1)
         extents.append(slice(int(first), int(last) + 1))
